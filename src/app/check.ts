@@ -71,8 +71,14 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
       baseline,
       mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
     });
-    const { assumed, unread, warnings } = messages;
-    const found = { label, result, assumed, unread, warnings, releases };
+    const warnings = [...messages.warnings, ...result.warnings];
+    const found = {
+      label,
+      result: { ...result, warnings },
+      assumed: messages.assumed,
+      unread: messages.unread,
+      releases,
+    };
     return earlier ? comparedWith(earlier, input, found) : found;
   });
   const review = reviewOf(checked, {

@@ -77,7 +77,8 @@ export function comparedWith(earlier: EarlierRevision, input: Input, checked: En
   const formerlyUnread = [...earlier.inputs, former].flatMap((one) => one?.messages.unread ?? []);
   const unread = compareUnread(checked.unread, formerlyUnread, (note) => earlier.changedFiles.get(note) ?? []);
   const { findings, warnings } = withoutUnreadChanges(checked.result.findings, before, input.root, unread);
-  warnings.push(...compareWarnings(checked.result.warnings, validateTree(before).warnings));
+  const formerWarnings = [...(former?.messages.warnings ?? []), ...validateTree(before).warnings];
+  warnings.push(...compareWarnings(checked.result.warnings, formerWarnings));
   // What cannot be read of the earlier revision is no fault of this one, so it is only noted.
   const notes = (former?.messages.problems ?? []).map(({ message, file }) => ({
     code: 'earlier-revision',

@@ -17,6 +17,6 @@ export function withoutInvalidSamples(inputs: readonly Input[]): Input[] {
     messages.problems.splice(0, Infinity, ...messages.problems.filter((other) => !own.has(other)));
     messages.unread.push(invalidFileNote(label, problem));
     const unread = { ...releases, read: 0, partlyRead: 0 };
-    return { ...input, root: { ...root, objects: [], children: [], isPartial: true }, messages, releases: unread };
+    return { ...input, root: { ...root, objects: [], children: [] }, messages, releases: unread };
   });
 }

@@ -22,7 +22,6 @@ export interface EntryPointResult {
   readonly result: CheckResult;
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
-  readonly warnings?: readonly Note[];
   readonly releases?: ReleaseCount;
 }
 
@@ -86,7 +85,7 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
     warnings: distinctNotes([
       ...idleRules(results),
       ...unusedAcceptances(all, policy),
-      ...checked.flatMap(({ warnings = [], result }) => [...warnings, ...result.warnings]),
+      ...results.flatMap(({ warnings }) => warnings),
     ]),
     reordered: results.some(({ reordered }) => reordered)
       ? results.flatMap(({ reordered = [] }) => reordered)

@@ -5,7 +5,7 @@ import type { ReleaseCount } from '../model/coverage.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
-import type { Stack } from '../model/stack.ts';
+import type { DeployerName, Stack } from '../model/stack.ts';
 import { findConfig, withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
@@ -132,6 +132,12 @@ function manifestsUnder(entries: readonly EntryPoint[]): Manifest[] {
   return [...entries, ...sources].flatMap(({ manifests }) => manifests);
 }
 
+function deployerOf(entries: readonly EntryPoint[], manifests: readonly Manifest[], isChart: boolean): DeployerName {
+  const detected = detectDeployer(manifests, isChart);
+  // An overlay often holds what a chart once rendered, with its annotations, but Helm cannot install an overlay.
+  return detected === 'helm' && entries.every(({ kind }) => kind === 'kustomize') ? 'kubectl' : detected;
+}
+
 function toInput(
   entries: readonly EntryPoint[],
   label: string,
@@ -145,7 +151,11 @@ function toInput(
   messages.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
-  const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
+  const level = {
+    manifests,
+    namespace: options.namespace,
+    deployer: options.as ?? deployerOf(entries, manifests, isChart),
+  };
   const nodes = entries.flatMap((entry) => entry.nodes);
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
@@ -158,7 +168,7 @@ function toInput(
   return {
     label,
     entries,
-    root: { ...root, preinstalled, isPartial: read.unread.length > 0 },
+    root: { ...root, preinstalled },
     config,
     settings,
     messages,

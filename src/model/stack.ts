@@ -17,8 +17,6 @@ export interface Stack {
   /** The Application or Kustomization that declares it. Loose objects have none. */
   readonly owner?: KubeObject;
   readonly children: readonly Stack[];
-  /** A part of its source was not read, so it may have more objects. Only a check loads such a stack. */
-  readonly isPartial?: boolean;
   /** In an update: the objects that the new revision no longer has, with the stacks that they own. */
   readonly removed?: Stack;
   /** On a root: the names of the releases that another tool installs before it is applied. */

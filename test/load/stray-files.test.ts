@@ -10,6 +10,7 @@ import {
   load,
   object,
   repository,
+  URL,
 } from './repository.ts';
 
 const check = (folder: string, more = {}) => checkPaths([folder], { namespace: 'default', wait: true, ...more });
@@ -96,4 +97,28 @@ test.each([
     'a.yaml': configMap('a'),
   });
   expect((await load(join(folder, 'flux'), { lenient: true })).tree).toBe(tree);
+});
+
+test('a build that uses a file which its GitRepository ignores is unread, as it fails in Flux', async () => {
+  const source = object(
+    'source.toolkit.fluxcd.io/v1',
+    'GitRepository',
+    { name: 'flux-system', namespace: 'flux-system' },
+    { spec: { url: URL } },
+  );
+  const folder = repository({
+    '.sourceignore': '*.env\n',
+    'flux.yaml': [fluxKustomization('app', 'app'), source],
+    'app/kustomization.yaml': { configMapGenerator: [{ name: 'a', envs: ['a.env'] }] },
+    'app/a.env': 'A=b\n',
+  });
+  expect((await check(folder)).unread).toMatchObject([
+    { message: expect.stringContaining('a.env, which its source ignores') },
+  ]);
+});
+
+test("an overlay is not taken for a Helm release, whatever its objects' annotations", async () => {
+  const hook = configMap({ name: 'a', annotations: { 'helm.sh/hook': 'pre-install' } });
+  const folder = repository({ 'kustomization.yaml': { resources: ['a.yaml'] }, 'a.yaml': hook });
+  expect((await check(folder)).deployers).toEqual(['kubectl']);
 });

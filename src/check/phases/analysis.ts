@@ -23,9 +23,8 @@ export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly entries?: readonly Entry[];
 }
 
-/** With `earlier`, it describes the update from that revision. */
-export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: Stack): CheckedTree {
-  const before = earlier && withoutHidden(earlier, after);
+/** With `before`, it describes the update from that revision. */
+export function checkedTreeOf(after: Stack, rules: readonly Rule[], before?: Stack): CheckedTree {
   const { root, entries } = treeOrderOf(after)
     ? asRevision(after, before)
     : { root: before ? withRemoved(before, after) : after, entries: undefined };
@@ -36,19 +35,6 @@ export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: St
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
   const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root);
   return { root, objects, knowledge, existing, entries };
-}
-
-/** An object that a partly read stack no longer shows may be in the unread part, so it is not taken to be pruned. */
-function withoutHidden(before: Stack, after: Stack): Stack {
-  const partial = new Set(allStacks([after]).flatMap(({ isPartial, owner }) => (isPartial ? [owner?.key] : [])));
-  if (partial.size === 0) return before;
-  const shown = new Set(objectsIn([after]).map(({ key }) => key));
-  const trimmed = (stack: Stack): Stack => {
-    const stays = ({ key }: KubeObject): boolean => shown.has(key) || !partial.has(stack.owner?.key);
-    const children = stack.children.filter(({ owner }) => stays(owner!)).map(trimmed);
-    return { ...stack, objects: stack.objects.filter(stays), children };
-  };
-  return trimmed(before);
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */

@@ -3,12 +3,11 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { distinct, groupBy } from '../../model/collections.ts';
 import { keyOf } from '../../model/object.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { checkoutOf, commonFolder, kindOfPath, readText } from '../files/files.ts';
-import { LoadMessages } from '../result/result.ts';
+import { checkoutOf, commonFolder, kindOfPath } from '../files/files.ts';
+import type { LoadMessages } from '../result/result.ts';
 import { allNodes } from '../tree/follow-sources.ts';
-import { notAManifest } from '../yaml/manifests.ts';
 import type { EntryPoint } from './read-entry-points.ts';
-import { invalidFileNote, isSample, isUnusedPatch } from './stray-files.ts';
+import { isSample, isUnusedPatch, withInvalidFile } from './stray-files.ts';
 
 /**
  * Keeps the entry points that are meant to be deployed, and notes why each other one is dropped. With `separately`,
@@ -44,41 +43,13 @@ export function selectEntryPoints(
     }
     const [problem] = entry.messages.problems;
     if (problem && entry.kind === 'file' && context.options.lenient && (isRepository || isSample(entry))) {
-      const text = readText(entry.path) ?? '';
-      const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
-        new RegExp(`(^\\W*|[{,] ?"?)${key}"?:`, 'm').test(text),
-      );
-      if (!hasManifestKeys) {
-        messages.assumed.push(notAManifest(file));
-        return [];
-      }
-      if (/\{\{|\{%|\$\{|<%|#@/.test(text)) {
-        const message = `${file} seems to be a template, and was not read; render it, or list it under \`ignore\` in tideway.yaml.`;
-        messages.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
-        return [];
-      }
-      const note = invalidFileNote(file, problem);
-      // Where charts, overlays or sources say what is deployed, a file that none of them reads is probably not.
-      if (isSample(entry) || (hasTools && !mayBeDeployed(entry, text, entries))) {
-        const defect = { code: 'build-failed', text: problem.message, origin: note.origin } as const;
-        messages.unread.push(isSample(entry) ? note : { ...note, defect, entryPoint: { kind: 'File', path: file } });
-        return [];
-      }
-      messages.problems.push({ file, message: 'if nothing deploys this file, list it under `ignore` in tideway.yaml' });
+      return withInvalidFile(entry, problem, { file, entries, hasTools }, messages);
     }
     if (entry.manifests.length > 0 || (entry.kind !== 'file' && entry.messages.unread.length > 0)) return entry;
     messages.add(entry.messages);
     return [];
   });
 }
-
-/** Whether a file that nothing refers to declares sources, or lies beside one that does, so that it is applied by hand. */
-function mayBeDeployed({ path }: EntryPoint, text: string, entries: readonly EntryPoint[]): boolean {
-  const isNeighbour = (other: EntryPoint): boolean => other.kind === 'file' && dirname(other.path) === dirname(path);
-  return OWNER_KIND.test(text) || entries.some((other) => other.nodes.length > 0 && isNeighbour(other));
-}
-
-const OWNER_KIND = /\bkind"?: *["']?(Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet)\b/;
 
 /** By convention each folder inside one of these is deployed apart from the others. */
 const ALTERNATIVES = new Set(['clusters', 'environments', 'envs', 'overlays']);

@@ -7,9 +7,10 @@ import type { Note } from '../../model/need.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { ancestorsOf, isInside, kindOfPath, relativePath } from '../files/files.ts';
-import type { LoadMessages } from '../result/result.ts';
+import { ancestorsOf, isInside, kindOfPath, readText, relativePath } from '../files/files.ts';
+import { LoadMessages } from '../result/result.ts';
 import { ignoredFilesOf } from '../sources/flux/source-ignore.ts';
+import { notAManifest } from '../yaml/manifests.ts';
 import type { Candidate } from './candidates.ts';
 import type { EntryPoint } from './read-entry-points.ts';
 
@@ -38,6 +39,57 @@ export function isUnusedPatch({ kind, path, foundIn, isLeftOut, manifests }: Ent
   const signs = [isLeftOut, PATCH_PATH.test(relativePath(foundIn, path)), manifests.some(isFragment)];
   return signs.filter(Boolean).length >= 2;
 }
+
+interface Surroundings {
+  /** The file's name in messages. */
+  readonly file: string;
+  readonly entries: readonly EntryPoint[];
+  /** Whether any of them is a chart or an overlay, or has sources. */
+  readonly hasTools: boolean;
+}
+
+/** Keeps an invalid file, whose problems then stop the check, only if it may be deployed. Notes why another is dropped. */
+export function withInvalidFile(
+  entry: EntryPoint,
+  problem: Problem,
+  { file, entries, hasTools }: Surroundings,
+  messages: LoadMessages,
+): EntryPoint[] {
+  const text = readText(entry.path) ?? '';
+  const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
+    new RegExp(`(^\\W*|[{,] ?"?)${key}"?:`, 'm').test(text),
+  );
+  if (!hasManifestKeys) {
+    messages.assumed.push(notAManifest(file));
+    return [];
+  }
+  if (/\{\{|\{%|\$\{|<%|#@/.test(text)) {
+    const message = `${file} seems to be a template, and was not read; render it, or list it under \`ignore\` in tideway.yaml.`;
+    messages.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
+    return [];
+  }
+  const note = invalidFileNote(file, problem);
+  // Where charts, overlays or sources say what is deployed, a file that none of them reads is probably not.
+  if (isSample(entry) || (hasTools && !mayBeDeployed(entry, text, entries))) {
+    const defect = { code: 'build-failed', text: problem.message, origin: note.origin } as const;
+    messages.unread.push(isSample(entry) ? note : { ...note, defect, entryPoint: { kind: 'File', path: file } });
+    return [];
+  }
+  const advised = new LoadMessages(entry.messages);
+  advised.problems[0] = {
+    ...problem,
+    message: `${problem.message}; if nothing deploys this file, list it under \`ignore\` in tideway.yaml`,
+  };
+  return [{ ...entry, messages: advised }];
+}
+
+/** Whether a file that nothing refers to declares sources, or lies beside one that does, so that it is applied by hand. */
+function mayBeDeployed({ path }: EntryPoint, text: string, entries: readonly EntryPoint[]): boolean {
+  const isNeighbour = (other: EntryPoint): boolean => other.kind === 'file' && dirname(other.path) === dirname(path);
+  return OWNER_KIND.test(text) || entries.some((other) => other.nodes.length > 0 && isNeighbour(other));
+}
+
+const OWNER_KIND = /\bkind"?: *["']?(Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet)\b/;
 
 /** Lists what is invalid as unread. Only the first problem is given, since nobody is asked to correct them. */
 export function invalidFileNote(subject: string, { message, file = subject, line = 1 }: Problem): Note {

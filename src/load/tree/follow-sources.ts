@@ -117,8 +117,7 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
     const owner = objects[indexes.get(node.owner)!]!;
     if (node.source) {
       placing.messages.add(node.source.messages);
-      const isPartial = node.source.messages.unread.length > 0;
-      return { ...toStack(owner.name, node.source, node.nodes, placing), owner, isPartial };
+      return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
     }
     const messages = new LoadMessages();
     const { code, message: why, defect, files } = node.unread;

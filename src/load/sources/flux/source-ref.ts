@@ -31,6 +31,8 @@ export interface SourceFolder {
   readonly folder: Folder;
   readonly repository: Repository;
   readonly isIgnored: (file: string) => boolean;
+  /** Its source is a GitRepository of the input, so every rule for ignoring files is known. */
+  readonly isDeclaredGit: boolean;
 }
 
 /** Finds a path in a Flux source. An undeclared source is taken to be the local checkout, as after `flux bootstrap`. */
@@ -63,7 +65,12 @@ export async function folderOf(
   }
   const folder = { path: pathIn(repository, original.path), repository: repository.path };
   if (live && valueAt(spec, 'recurseSubmodules') === true) refuseMissingSubmodules(folder);
-  return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
+  return {
+    folder,
+    repository,
+    isIgnored: ignoredFilesOf(repository.path, spec),
+    isDeclaredGit: source?.kind === 'GitRepository',
+  };
 }
 
 /** Why the local files at `path` may differ from the artifact of the source with this `spec`. */
@@ -81,9 +88,14 @@ function overlap(a: string, b: string): boolean {
   return first.startsWith(second) || second.startsWith(first);
 }
 
-/** On a deploy, throws if a build has read a file that Flux leaves out of the artifact. */
-export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, context: LoadContext): void {
-  const file = context.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
+/** Throws if a build has read a file that Flux leaves out of the artifact. A check does so only if that is known. */
+export function refuseIgnored(
+  files: readonly string[],
+  { isIgnored, isDeclaredGit }: SourceFolder,
+  context: LoadContext,
+): void {
+  const applies = context.options.live !== undefined || isDeclaredGit;
+  const file = applies && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
   if (file) throw sourceMissing(`it uses ${context.show(file)}, which its source ignores`);
 }
 
