@@ -158,6 +158,8 @@ function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Fail
 /** These need an earlier revision, so most runs cannot tell that their acceptance is unused. */
 const UPDATE_CODES = [
   'pruned-while-needed',
+  'dropped-while-needed',
+  'missing-content',
   'immutable-field',
   'missing-dependency',
   'missing-source',

@@ -1,5 +1,5 @@
-import type { EventId, Gate, Window } from '../model/graph.ts';
-import type { NeedCondition, NeededState } from '../model/need.ts';
+import type { EventId, Gate, Reason, Window } from '../model/graph.ts';
+import type { Content, NeedCondition, NeededState } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { START, type ObjectLifecycle } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
@@ -29,7 +29,7 @@ export function gateInputsOf(plan: Plan, condition: NeedCondition, trustExisting
   const on: EventId[] = [];
   let count = Math.min(condition.count, targets.length);
   for (const target of targets) {
-    const events = eventsMeeting(plan, target, condition.state, trustExisting);
+    const events = eventsMeeting(plan, target, condition, trustExisting);
     if (events.includes(START)) count--;
     else if (events.length < 2 || condition.count === 1) on.push(...events);
     else on.push(whenEnough(plan, `any run of ${nameOf(target)}`, events, 1));
@@ -37,12 +37,32 @@ export function gateInputsOf(plan: Plan, condition: NeedCondition, trustExisting
   return { on, count: Math.max(count, 0) };
 }
 
-function eventsMeeting(plan: Plan, target: KubeObject, state: NeededState, trustExisting: boolean): EventId[] {
+/** Whether the object has the content before the lifecycle's write, and after it. Without one, it need only exist. */
+export function holdingOf(plan: Plan, lifecycle: ObjectLifecycle, content?: Content): { had: boolean; has: boolean } {
+  if (!content) return { had: lifecycle.existed, has: true };
+  const { before, after } = plan.revisionsOf(lifecycle);
+  return { had: before !== undefined && content.isIn(before), has: content.isIn(after) };
+}
+
+/** Adds the condition's content to a reason, so that an explanation can name it. */
+export function reasonWithContent(reason: Reason, { content, targets }: NeedCondition): Reason {
+  if (!content) return reason;
+  return { ...reason, content: { name: content.name, of: targets }, guess: reason.guess ?? content.guess };
+}
+
+/** Returns the reason of a window, with its own code if a write closes it and not a deletion. */
+export function reasonOfLoss(plan: Plan, reason: Reason, closedBy: EventId): Reason {
+  return plan.events[closedBy]!.step === 'applied' ? { ...reason, code: 'dropped-while-needed' } : reason;
+}
+
+function eventsMeeting(plan: Plan, target: KubeObject, condition: NeedCondition, trustExisting: boolean): EventId[] {
+  const { state, content } = condition;
   const lifecycles = plan.lifecyclesOf(target);
   if (state !== 'gone')
-    return lifecycles.map((lifecycle) =>
-      trustExisting && lifecycle.existed ? START : eventOfState(plan, lifecycle, state),
-    );
+    return lifecycles.flatMap((lifecycle) => {
+      const { had, has } = holdingOf(plan, lifecycle, content);
+      return had && (trustExisting || !has) ? START : has ? eventOfState(plan, lifecycle, state) : [];
+    });
   // A hook that is yet to run does not hold anything up.
   const [first] = lifecycles;
   if (!first || (first.hook && !first.removal)) return [START];
@@ -53,9 +73,9 @@ export function lossesOf(plan: Plan, condition: NeedCondition, targets = identit
   if (condition.state === 'gone') return [];
   const present = targets.filter((target) => plan.lifecyclesOf(target).length > 0);
   const spare = present.length - Math.min(condition.count, targets.length);
-  if (spare <= 0) return present.flatMap((target) => lossesOfOne(plan, plan.lifecyclesOf(target), condition.state));
+  if (spare <= 0) return present.flatMap((target) => lossesOfOne(plan, plan.lifecyclesOf(target), condition));
 
-  const ends = present.flatMap((target) => plan.lifecyclesOf(target).at(-1)!.removal?.deleting ?? []);
+  const ends = present.flatMap((target) => endOf(plan, plan.lifecyclesOf(target).at(-1)!, condition) ?? []);
   if (ends.length <= spare) return [];
   const closedBy = whenEnough(plan, `the loss of ${present.map(nameOf).join(' and ')}`, ends, spare + 1);
   return [{ closedBy, unless: [] }];
@@ -72,12 +92,19 @@ export function recreationsOf(plan: Plan, condition: NeedCondition): EventId[] {
   return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
 }
 
-function lossesOfOne(plan: Plan, lifecycles: readonly ObjectLifecycle[], state: NeededState): ConditionLoss[] {
+/** Returns the event at which a target stops meeting a condition: a write that drops the content, or its deletion. */
+function endOf(plan: Plan, lifecycle: ObjectLifecycle, { content }: NeedCondition): EventId | undefined {
+  const { had, has } = holdingOf(plan, lifecycle, content);
+  return had && !has ? lifecycle.applied : lifecycle.removal?.deleting;
+}
+
+function lossesOfOne(plan: Plan, lifecycles: readonly ObjectLifecycle[], condition: NeedCondition): ConditionLoss[] {
   const losses: ConditionLoss[] = [];
-  for (const [index, { removal }] of lifecycles.entries()) {
-    if (!removal) break;
-    const unless = lifecycles.slice(index + 1).map((lifecycle) => eventOfState(plan, lifecycle, state));
-    losses.push({ closedBy: removal.deleting, unless });
+  for (const [index, lifecycle] of lifecycles.entries()) {
+    const closedBy = endOf(plan, lifecycle, condition);
+    if (closedBy === undefined) break;
+    const later = lifecycles.slice(index + 1).filter((next) => holdingOf(plan, next, condition.content).has);
+    losses.push({ closedBy, unless: later.map((next) => eventOfState(plan, next, condition.state)) });
   }
   return losses;
 }

@@ -3,7 +3,8 @@ import { cached, groupBy } from '../model/collections.ts';
 import { DropOrder, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { gateInputsOf, identitiesOf, lossesOf, recreationsOf } from './conditions.ts';
+import { workloadOf } from '../model/workload.ts';
+import { gateInputsOf, identitiesOf, lossesOf, reasonOfLoss, reasonWithContent, recreationsOf } from './conditions.ts';
 import { isPreexisting, START, type ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
@@ -80,14 +81,20 @@ class Linker {
   }
 
   /** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
-  linkGuard({ backend, reason, doubt }: Guard, lifecycle: ObjectLifecycle, { event, unmet }: Request): void {
+  linkGuard(guard: Guard, lifecycle: ObjectLifecycle, { event, unmet }: Request): void {
     const plan = this.#plan;
+    const { backend, doubt, revision } = guard;
+    const reason = reasonWithContent(guard.reason, backend);
+    const isWritten = !isPreexisting(lifecycle) && !plan.notUpdated.has(lifecycle.object);
+    if (revision === 'old' ? !lifecycle.existed : revision === 'new' && lifecycle.existed && !isWritten) return;
+    const isInForce = lifecycle.existed && revision !== 'new';
     const lifted = lifecycle.removal ? [lifecycle.removal.deleting] : [];
+    if (revision === 'old' && isWritten) lifted.push(lifecycle.applied);
     const onset = gateInputsOf(plan, backend, true);
-    if (onset.count > 0) {
+    if (onset.count > 0 && revision !== 'old') {
       const unless = [...onset.on, ...lifted];
       const dropOrder = this.#steering ? DropOrder.hint : undefined;
-      if (lifecycle.existed) plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder });
+      if (isInForce) plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder });
       else plan.windows.push({ event, closedBy: lifecycle.applied, unless, reason, unmet, doubt });
     }
     if (!lifecycle.existed) return;
@@ -100,7 +107,7 @@ class Linker {
   }
 
   #bindingsOf(need: Need, lifecycle: ObjectLifecycle): Binding[] {
-    const { reason } = need;
+    const reason = reasonWithContent(need.reason, need);
     if (need.to === 'delete') {
       if (!lifecycle.removal) return [];
       return [
@@ -149,21 +156,30 @@ class Linker {
 
   #explainUnmeetable(need: Need, reason: Reason, count: number): Reason {
     const missing = identitiesOf(need).filter(
-      (target) => gateInputsOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
+      (target) => gateInputsOf(this.#plan, { ...need, targets: [target], count }, true).count > 0,
     );
     const [first = need.targets[0]!] = missing;
+    const objects = [need.subject, ...missing];
+    if (need.content && this.#plan.lifecyclesOf(first).length > 0) {
+      const stays = this.#plan.notUpdated.get(first);
+      const why = `${nameOf(first)} lacks ${need.content.name}${stays ? ` on the cluster, and ${stays}` : ''}.`;
+      return { ...reason, because: `${reason.because} ${why}`, code: 'missing-content', objects };
+    }
     const why =
       need.state === 'gone'
         ? `Nothing deletes ${nameOf(first)}.`
         : `${nameOf(first)} ${this.#plan.absences.get(first) ?? 'is not applied in this phase'}.`;
     const code = need.state === 'gone' ? 'never-deleted' : 'never-applied';
-    return { ...reason, because: `${reason.because} ${why}`, code, objects: [need.subject, ...missing] };
+    return { ...reason, because: `${reason.because} ${why}`, code, objects };
   }
 
   #addWindows(need: Need, { event, reason, unmet }: Binding): void {
     const plan = this.#plan;
     const { subject, to, doubt } = need;
-    if (need.state === 'gone' || !need.targets.some((target) => plan.lifecyclesOf(target)[0]?.removal)) return;
+    if (need.state === 'gone') return;
+    if (!need.content && !need.targets.some((target) => plan.lifecyclesOf(target)[0]?.removal)) return;
+    // To go before the write that drops the content helps only what will not need it again.
+    if (need.content && this.#steering && to !== 'delete' && workloadOf(subject)?.runs !== 'task') return;
     const all = identitiesOf(need);
     const exposed = to === 'delete' ? all.filter((target) => !this.#outlasts(target, subject)) : all;
     const count = Math.min(need.count, all.length) - (all.length - exposed.length);
@@ -174,7 +190,8 @@ class Linker {
     const dropOrder = need.approximate ? DropOrder.lastResort : undefined;
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
-      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, dropOrder });
+      const window = { event, closedBy: end, unless: [...unless, ...released], unmet, doubt, dropOrder };
+      plan.windows.push({ ...window, reason: reasonOfLoss(plan, reason, closedBy) });
     }
   }
 

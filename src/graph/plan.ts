@@ -30,6 +30,8 @@ export interface PlanInput {
   readonly settings: Settings;
   /** In an update: the keys of the objects that are there already. */
   readonly existing?: ReadonlySet<string>;
+  /** In an update: the manifests of the earlier revision by key, as far as they are known. */
+  readonly former?: ReadonlyMap<string, KubeObject>;
 }
 
 /** The graph of one phase under construction. Deployers add objects and their order, and then needs are linked in. */
@@ -42,6 +44,8 @@ export class Plan implements Graph {
   readonly assumed: Note[] = [];
   /** Why an object of the input is not on the cluster in this phase. */
   readonly absences = new Map<KubeObject, string>();
+  /** Why an object that exists keeps its old revision, whatever its new manifest says. */
+  readonly notUpdated = new Map<KubeObject, string>();
   /** For each write, the objects that must be Healthy before the deployer notices its failure and retries. */
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
   /** The stacks that can be ready without some objects, by the reason of the gate that awaits them all. */
@@ -135,6 +139,13 @@ export class Plan implements Graph {
   survivorOf(object: KubeObject): ObjectLifecycle | undefined {
     const last = this.lifecyclesOf(object).at(-1);
     return last?.removal ? undefined : last;
+  }
+
+  /** Returns what is on the cluster before a lifecycle's write and after it. */
+  revisionsOf(lifecycle: ObjectLifecycle): { before?: KubeObject; after: KubeObject } {
+    const { object, existed } = lifecycle;
+    const before = existed ? (this.input.former?.get(object.key) ?? object) : undefined;
+    return { before, after: before && (isPreexisting(lifecycle) || this.notUpdated.has(object)) ? before : object };
   }
 
   objectWithKey(key: string): KubeObject | undefined {

@@ -9,6 +9,12 @@ export function servedVersionsOf(crd: Json): string[] {
     .flatMap((version) => textAt(version, 'name') ?? []);
 }
 
+/** The version in which new and changed objects are written to etcd. */
+export function storageVersionOf(crd: Json): string | undefined {
+  const stored = listAt(crd, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
+  return textAt(stored, 'name');
+}
+
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 export function kindDefinedBy(crd: Json): GroupKind {

@@ -27,7 +27,7 @@ export function keysAwaitedBy(pod: LiveObject): KeyReference[] {
     valueAt(status, 'state', 'waiting') !== undefined && valueAt(status, 'lastState', 'terminated') === undefined;
   if ((textAt(pod, 'status', 'phase') ?? 'Pending') === 'Pending' && statuses.every(hasNotRun)) {
     const first = init.length > 0 ? init.slice(0, 1) : main;
-    return [...first.flatMap(variableKeysOf), ...fileKeysOf(pod, [...init, ...main])];
+    return [...first.flatMap(variableKeysOf), ...fileKeysOf(pod.spec, [...init, ...main])];
   }
   const refused = statuses
     .filter((status) => textAt(status, 'state', 'waiting', 'reason') === 'CreateContainerConfigError')
@@ -35,9 +35,27 @@ export function keysAwaitedBy(pod: LiveObject): KeyReference[] {
   return [...init, ...main].filter((container) => refused.includes(textAt(container, 'name'))).flatMap(variableKeysOf);
 }
 
+/** Lists the keys without which the kubelet does not start one container of a pod spec. */
+export function requiredKeysOf(spec: Json, container: Json): KeyReference[] {
+  return [...variableKeysOf(container), ...fileKeysOf(spec, [container])];
+}
+
+/** The labels and annotations of Kubernetes and of deployers. Any other may be an operator's. */
+const PLAIN_METADATA = /^[^/]*$|(^|\.)(kubernetes\.io|helm\.sh|tideway\.dev|argoproj\.io|fluxcd\.io|k14s\.io)\//;
+
+/** Whether the type, owners, labels or annotations of a Secret or a ConfigMap suggest that a controller fills it in. */
+export function hasOperatorMetadata(source: Json): boolean {
+  const names = ['labels', 'annotations'].flatMap((field) => Object.keys(recordAt(source, 'metadata', field)));
+  return (
+    listAt(source, 'metadata', 'ownerReferences').length > 0 ||
+    textAt(source, 'type') === 'kubernetes.io/service-account-token' ||
+    names.some((name) => !PLAIN_METADATA.test(name))
+  );
+}
+
 /** The keys that a Secret or a ConfigMap offers. A variable cannot come from a ConfigMap's `binaryData`. */
-export function keysIn(source: Json, { usedAs }: KeyReference): string[] {
-  const fields = usedAs === 'file' ? ['data', 'binaryData'] : ['data'];
+export function keysIn(source: Json, { usedAs }: Pick<KeyReference, 'usedAs'>): string[] {
+  const fields = ['data', 'stringData', ...(usedAs === 'file' ? ['binaryData'] : [])];
   return fields.flatMap((field) => Object.keys(recordAt(source, field)));
 }
 
@@ -56,9 +74,9 @@ function variableKeysOf(container: Json): KeyReference[] {
 }
 
 /** The kubelet does not set up a volume that no container mounts. */
-function fileKeysOf(pod: LiveObject, containers: readonly Json[]): KeyReference[] {
+function fileKeysOf(spec: Json | undefined, containers: readonly Json[]): KeyReference[] {
   const mounted = containers.flatMap((each) => listAt(each, 'volumeMounts')).map((mount) => textAt(mount, 'name'));
-  return listAt(pod, 'spec', 'volumes')
+  return listAt(spec, 'volumes')
     .filter((volume) => mounted.includes(textAt(volume, 'name')))
     .flatMap((volume) => [volume, ...listAt(volume, 'projected', 'sources')])
     .flatMap((volume) =>

@@ -18,6 +18,8 @@ export const CODES = {
   'possible-finalizer': 'An operator can go before an object that may carry its finalizer.',
   'order-yielded': "Tideway's teardown departs from the mirrored order, to meet a need.",
   'pruned-while-needed': 'An update prunes an object that something still needs.',
+  'dropped-while-needed': 'An update drops a key, a rule, a port or a version that something still needs.',
+  'missing-content': 'An object needs a key, a rule, a port or a version that the update does not bring.',
   'immutable-field': 'An update changes a field that Kubernetes does not let change.',
   'missing-dependency': 'A dependsOn names an object that is not there.',
   'missing-source': 'A sourceRef or a chartRef names an object that is not there.',

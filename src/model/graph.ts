@@ -64,6 +64,8 @@ export interface Reason {
   readonly objects?: readonly KubeObject[];
   /** For an order, this is the step, such as a wave, that contains the awaited object. */
   readonly within?: DeployStep;
+  /** Set if the need is for something inside these objects, which only one revision of them has. */
+  readonly content?: { readonly name: string; readonly of: readonly KubeObject[] };
   /** Overrides the finding code, where the general one would mislead. */
   readonly code?: string;
   /** Set if it is not known to hold. A finding that rests on it is advice. */

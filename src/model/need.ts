@@ -1,14 +1,25 @@
 import type { Defect } from './defect.ts';
-import type { Doubt, Reason } from './graph.ts';
+import type { Doubt, Guess, Reason } from './graph.ts';
 import type { KubeObject, Origin } from './object.ts';
 
 export type NeededState = 'exists' | 'admitted' | 'ready' | 'gone';
+
+/** Something inside an object that one revision of it has and another lacks, such as a key of a Secret. */
+export interface Content {
+  /** Fits "Secret login has …", as "the key password" does. It holds no value of a Secret. */
+  readonly name: string;
+  readonly isIn: (manifest: KubeObject) => boolean;
+  /** Set if it is not known to be needed. */
+  readonly guess?: Guess;
+}
 
 /** `count` of `targets` are in `state`. */
 export interface NeedCondition {
   readonly targets: readonly KubeObject[];
   readonly count: number;
   readonly state: NeededState;
+  /** A target counts only while the revision of it that is on the cluster has this. */
+  readonly content?: Content;
 }
 
 /**
@@ -40,6 +51,8 @@ export interface Guard {
   /** `delete` is the request; `release` is what comes after it, such as the removal of a finalizer. */
   readonly blocks: 'apply' | 'admit' | 'delete' | 'release';
   readonly backend: NeedCondition;
+  /** Set if only one revision of `guard` blocks the subject: the old until it is written, or the new from then on. */
+  readonly revision?: 'old' | 'new';
   readonly reason: Reason;
   readonly doubt?: Doubt;
 }

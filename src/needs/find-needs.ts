@@ -4,6 +4,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { NeedsBuilder, type NeedsOptions } from './builder/needs-builder.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
+import { keyNeeds } from './kubernetes/keys.ts';
 import { kubectlNeeds } from './kubernetes/kubectl-needs.ts';
 import { kindNeeds, namespaceNeeds } from './kubernetes/namespaces-and-crds.ts';
 import { operatorNeeds } from './kubernetes/operator-needs.ts';
@@ -39,6 +40,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   namespaceNeeds(builder);
   kindNeeds(builder, backends);
   volumeNeeds(builder, podNeeds(builder, rbac));
+  keyNeeds(builder, rbac);
   kubectlNeeds(builder);
   operatorNeeds(builder, operators);
   admissionGuards(builder, backends);

@@ -59,6 +59,13 @@ export function describeCondition(event: GraphEvent, name: Namer = nameOf): stri
   return `${name(event.object)} ${state ?? WORDS[event.step].done}`;
 }
 
+/** Words an event by what it does to the content that a reason is about, as in "Secret login has the key user". */
+function describeChange(event: GraphEvent, { content }: Reason, verb: 'has' | 'loses', name: Namer = nameOf): string {
+  const isAbout = event.step !== 'barrier' && content?.of.some(({ key }) => key === event.object.key);
+  if (!isAbout || event.step === 'deleting' || event.step === 'gone') return describeCondition(event, name);
+  return `${name(event.object)} ${verb} ${content!.name}`;
+}
+
 function sentenceOf(subject: KubeObject | undefined, phrase: Phrase, caption = phrase): Sentence {
   const text = subject ? `${nameOf(subject)} ${phrase(nameOf)}` : phrase(nameOf);
   return { text, caption: { subject, text: caption(({ kind }) => kind) } };
@@ -180,7 +187,7 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
 
   const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
   const quorum = event.step !== 'barrier' && quorumOf(gate);
-  const condition: Phrase = (name) => describeCondition(on, name) + (quorum ? ` (${quorum})` : '');
+  const condition: Phrase = (name) => describeChange(on, reason, 'has', name) + (quorum ? ` (${quorum})` : '');
   if (gate.unmet && event.step === 'applied')
     return link(sentenceOf(event.object, (name) => `is refused until ${condition(name)}`));
   if (event.step !== 'barrier' || reason.kind === 'need') return link(delayed(event, reason, condition));
@@ -221,9 +228,9 @@ export function gateLink(events: Events, { event: id, on, count, reason }: Gate)
 export function windowLink(events: Events, window: Window, reopening?: EventId): Link {
   const [event, closedBy] = [events[window.event]!, events[window.closedBy]!];
   const reopener = reopening === undefined ? undefined : events[reopening];
-  const until = reopener ? `, until ${describeCondition(reopener)}` : '';
+  const until = reopener ? `, until ${describeChange(reopener, window.reason, 'has')}` : '';
   const when: Phrase = (name) =>
-    ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${describeCondition(closedBy, name)}${until}`;
+    ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${describeChange(closedBy, window.reason, 'loses', name)}${until}`;
   const link = linkOf(event, ruledOut(event, window.reason, when), window.reason, closedBy.object);
   return reopener?.object ? { ...link, objects: [...link.objects, reopener.object] } : link;
 }

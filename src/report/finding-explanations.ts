@@ -157,6 +157,24 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'If something else now provides it, mark it so that it is not pruned.',
     ],
   },
+  'dropped-while-needed': {
+    cause: [
+      'An object stays, but its new revision lacks something that is still in use: a key of a Secret or a ConfigMap, a rule of a role, a subject of a binding, a port of a Service or a version of a CRD. What uses it fails once the object is written, or, if it got there first, when it next starts.',
+    ],
+    cures: [
+      'Keep it for one more revision, and drop it when nothing uses it.',
+      'If it was renamed, change what uses it in the same revision.',
+    ],
+  },
+  'missing-content': {
+    cause: [
+      "An object needs something inside another, such as a version of a CRD or a key of a Secret, and the one on the cluster does not get it. Either no manifest has it, or the deployer leaves the old object as it is, as Helm does with a chart's crds/ folder.",
+    ],
+    cures: [
+      'Apply the CRD before the upgrade, or from a chart of its own. On a HelmRelease, set spec.upgrade.crds: CreateReplace.',
+      'Add the key to the manifest, or correct its name.',
+    ],
+  },
   'missing-dependency': {
     cause: [
       'Flux does not start a Kustomization or a HelmRelease until each object in its dependsOn is Ready, and waits for ever for one that does not exist. An entry with no namespace means the namespace of the object that has it.',

@@ -129,12 +129,13 @@ describe('a HelmRelease', () => {
       install: 'shop > main',
       teardown: '-shop > -main > (-main)',
     },
-    'skips crds/ in an upgrade': {
+    'creates a new CRD of crds/ in an upgrade': { before: release('', chart), given: widget(''), update: {} },
+    'skips crds/ if it is told to': {
       before: release('', chart),
-      given: widget(''),
+      given: widget('upgrade: {crds: Skip}'),
       update: { findings: ['deadlock never-applied: Widget/one'] },
     },
-    'unless told to create them': {
+    'creates them with CreateReplace too': {
       before: release('', chart),
       given: widget('upgrade: {crds: CreateReplace}'),
       update: {},

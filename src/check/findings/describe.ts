@@ -17,6 +17,7 @@ const OUTCOMES: Readonly<Record<FindingKind, string>> = {
 };
 const OWN_OUTCOMES: Partial<Record<Code, string>> = {
   'pruned-while-needed': 'prunes what is still needed',
+  'dropped-while-needed': 'drops what is still needed',
   'left-unready': 'finishes, but can leave a workload that never starts',
 };
 const AWAITED_FIRST = 'Argo CD retries a refused write only when the rest of its wave has settled.';
@@ -74,7 +75,10 @@ function chainOf({ analysis, fault, blocker, code }: Symptom): { chain: Link[]; 
 
   const [own = [], other = []] = pair.map((event) => positionsOf(analysis, event, witness));
   return {
-    chain: [...chain, ...unorderedLinks(analysis, code === 'pruned-while-needed' ? [] : own, other)],
+    chain: [
+      ...chain,
+      ...unorderedLinks(analysis, code === 'pruned-while-needed' || code === 'dropped-while-needed' ? [] : own, other),
+    ],
     isLoop,
     events: [...events, ...pair, ...[...own, ...other].flatMap(({ event, after }) => [event, after])],
   };

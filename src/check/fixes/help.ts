@@ -13,7 +13,8 @@ import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from '.
 
 export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
   const [symptom] = cause;
-  if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
+  const isLoss = symptom.code === 'pruned-while-needed' || symptom.code === 'dropped-while-needed';
+  if (!isFault(symptom) || isLoss) return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
   const bySize = candidates.filter(({ overtakes }) => !overtakes).sort(byEditCount);
   const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
@@ -84,6 +85,7 @@ function cautionOn({ edits }: FixCandidate, symptom: Symptom, checker: Checker):
 /** Returns general advice, for when no edit is suggested. */
 function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
   const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
+  const content = reasonOf(fault.waits[0]!).content?.name;
   switch (code) {
     case 'needs-retry':
       return `to pass at the first attempt, have the deployer wait for what ${one} needs before it sends it.`;
@@ -95,6 +97,10 @@ function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
       return `nothing needs doing: Tideway keeps ${other} until ${one} no longer needs it.`;
     case 'pruned-while-needed':
       return `keep ${other} in this revision, or change ${one} so that it no longer needs it.`;
+    case 'dropped-while-needed':
+      return `keep ${content} in ${other} for this revision, or change ${one} so that it no longer needs it.`;
+    case 'missing-content':
+      return `give ${other} ${content} before this update, or change ${one} so that it does not need it yet.`;
     case 'never-ready':
       return `let ${one} become ready, or have the deployer not wait for it.`;
     case 'left-unready':

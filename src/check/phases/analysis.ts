@@ -28,13 +28,14 @@ export function checkedTreeOf(after: Stack, rules: readonly Rule[], before?: Sta
   const { root, entries } = treeOrderOf(after)
     ? asRevision(after, before)
     : { root: before ? withRemoved(before, after) : after, entries: undefined };
-  const existing = before && new Set(objectsIn([before]).map(({ key }) => key));
+  const former = before && new Map(objectsIn([before]).map((object) => [object.key, object]));
+  const existing = former && new Set(former.keys());
   const stacks = allStacks([root]);
   const objects = stacks.flatMap((stack) => stack.objects);
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
-  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root);
-  return { root, objects, knowledge, existing, entries };
+  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces, former }), root);
+  return { root, objects, knowledge, existing, former, entries };
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */

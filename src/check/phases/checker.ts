@@ -1,19 +1,16 @@
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import { cached, groupBy } from '../../model/collections.ts';
-import { awaitReopening, type EventId, type Phase, type Wait } from '../../model/graph.ts';
-import type { Need } from '../../model/need.ts';
+import { type EventId, type Phase, type Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
-import { makesPods, workloadOf } from '../../model/workload.ts';
-import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
-import { findNeeds } from '../../needs/find-needs.ts';
-import { podReferences } from '../../needs/kubernetes/pod-references.ts';
+import { makesPods } from '../../model/workload.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
+import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 export interface CheckerOptions {
@@ -56,7 +53,8 @@ export class Checker {
       return (variants.length > 0 ? variants : [{ settings: given }]).map(({ settings, applicationHealth }) => {
         const analysis = analyse(subject, phase, settings);
         const found = symptomsIn(analysis);
-        const symptoms = phase === 'update' ? withPrunedNeeds(analysis, rules, found) : found;
+        const symptoms =
+          phase === 'update' ? withDroppedContent(analysis, withPrunedNeeds(analysis, rules, found)) : found;
         return { analysis, symptoms, applicationHealth };
       });
     });
@@ -121,55 +119,4 @@ function unawaitedSymptoms(analysis: PhaseAnalysis, symptoms: readonly Symptom[]
     .faults.filter(isFault)
     .flatMap((fault) => symptomOf(analysis, fault) ?? [])
     .map((symptom) => ({ ...symptom, kind: 'unproven', code: 'left-unready' }));
-}
-
-/**
- * Reports every prune of an object that a remaining object needs. Such an update can finish, and the harm shows only
- * when a pod next starts.
- */
-function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
-  const { plan } = analysis;
-  const isPruned = (object: KubeObject): boolean =>
-    plan.lifecyclesOf(object).length > 0 &&
-    plan.lifecyclesOf(object).every((lifecycle) => lifecycle.removal && !lifecycle.hook);
-  if (!plan.input.objects.some(isPruned)) return symptoms;
-
-  const { provisions } = new NeedsBuilder(
-    plan.input.objects.filter((object) => !isPruned(object)),
-    { rules },
-  );
-  // A pruned Secret comes back if a SealedSecret or a Certificate now provides it.
-  const isReplaced = (object: KubeObject): boolean =>
-    provisions.ofObject(object, object.type, object.name, object.home).length > 0;
-  const recoded = symptoms.flatMap((symptom): Symptom[] => {
-    const { needer, needed, fault } = symptom;
-    const losesNeed = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
-    if (!losesNeed) return [symptom];
-    return needed.some(isReplaced) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
-  });
-  const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
-  // The update's own needs ignore the objects being pruned, so they are found again with those included.
-  const lasting = findNeeds(plan.input.objects, { rules }).needs.filter(isLasting);
-  const others = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
-    const lifecycle = plan.lifecyclesOf(subject).find(({ object, hook }) => object === subject && !hook);
-    if (!lifecycle || isPreexisting(lifecycle) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
-    const event = (to === 'apply' ? undefined : lifecycle.ready) ?? lifecycle.applied;
-    const window = { event, closedBy: plan.lifecyclesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
-    const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
-    return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
-  });
-  return [...recoded, ...others];
-}
-
-function isLasting({ subject, targets: [target], to, state, survives, doubt, role }: Need): boolean {
-  if (to === 'delete' || state === 'gone' || survives || role === 'status') return false;
-  const workload = workloadOf(subject);
-  if (workload?.runs === 'task') return false;
-  if (!doubt) return true;
-  // A CronJob holds nothing up now, but its next run does need what its pods name.
-  if (workload?.runs !== 'scheduled') return false;
-  if (target!.type === 'ServiceAccount') return true;
-  return podReferences(workload).some(
-    ({ type, name, optional }) => !optional && type === target!.type && name === target!.name,
-  );
 }

@@ -57,6 +57,7 @@ const enoOrder: StackOrder = {
           return strategyOf(object) === 'foreground' ? gone : deleting;
         }
         const lifecycle = sequence.write(object);
+        if (isOn(object, DISABLE_UPDATES)) plan.notUpdated.set(object, `has ${DISABLE_UPDATES}`);
         if (hasReadinessCheck(object)) return plan.ready(lifecycle);
         if (!failsOpen(object)) return lifecycle.applied;
         // A refused write counts as reconciled.

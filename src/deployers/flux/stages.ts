@@ -4,6 +4,7 @@ import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, ranking, runsOf, type Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
+import { hasFluxPolicy } from '../../model/flux-policies.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -42,6 +43,8 @@ function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObj
     return written;
   });
   const { plan } = sequence;
+  for (const object of objects.filter((one) => hasFluxPolicy(one, 'ssa', 'IfNotPresent')))
+    plan.notUpdated.set(object, 'has ssa: IfNotPresent, so Flux never updates it');
   const whenAwaited = (lifecycle: ObjectLifecycle): EventId =>
     saysNotReady(plan, lifecycle) ? plan.ready(lifecycle) : whenCurrent(plan, lifecycle, { jobs: true });
   if (stage < 2) sequence.await(lifecycles.map(whenAwaited));

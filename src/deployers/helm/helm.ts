@@ -32,6 +32,7 @@ import {
   isInCrdsFolder,
   weightOf,
 } from './annotations.ts';
+import { installCrds, replaceCrds, resolveStoredKinds } from './crds.ts';
 
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
 const UNINSTALL_ORDER = 'Helm deletes one kind after another with no wait between them, and custom kinds last.';
@@ -55,6 +56,7 @@ const helmOrder: StackOrder = {
     const unmet = retriesOf(stack.owner, operation);
     installCrds(sequence, stack);
     const preflight = resolveKinds(sequence, stack);
+    if (removed) plan.deferred.push(() => resolveStoredKinds(plan, stack, preflight.at));
     runHooks(sequence, stack, `pre-${operation}`);
     const { version } = helmSettingsFor(plan, stack);
     const lifecycles = batchesOf(objects.filter(isTemplated), KINDS[version]).flatMap((batch) => {
@@ -115,18 +117,6 @@ function absenceOf(object: KubeObject, { owner }: Stack): string | undefined {
   if (ran.length === 0) return events.length > 0 ? `is a ${events.join(' and ')} hook that has not run` : DROPPED;
   if (!deletedByPolicy(object, 'hook-succeeded')) return undefined;
   return `is a ${ran.join(' and ')} hook with hook-succeeded, so it was deleted after the install`;
-}
-
-function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): void {
-  const { plan } = sequence;
-  // Helm never upgrades crds/, but a HelmRelease can ask for that.
-  const isSent = !removed || (valueAt(owner?.body, 'spec', 'upgrade', 'crds') ?? 'Skip') !== 'Skip';
-  sequence.step({ label: { code: 'step', name: 'crds/' }, because: 'Helm installs crds/ before anything else.' });
-  for (const crd of objects.filter(isInCrdsFolder)) {
-    if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: owner ? undefined : 'fail' }))]);
-    else if (plan.input.existing?.has(crd.key)) plan.addExisting(crd);
-    else plan.absences.set(crd, 'is in crds/, which an upgrade never touches');
-  }
 }
 
 function resolveKinds(sequence: Sequence, { objects, owner, namespace: name }: Stack): Preflight {
@@ -262,7 +252,11 @@ export const helm: Deployer = {
   keep: (object) => annotate(object, HELM_KEEP, 'keep'),
   avoidsPatch: () => false,
   recreateAnnotation: undefined,
-  remedies: { setting: [intoCrdsFolder], numberings: [WEIGHT_NUMBERING], hookSyntax: () => HELM_HOOK_SYNTAX },
+  remedies: {
+    setting: [intoCrdsFolder, replaceCrds],
+    numberings: [WEIGHT_NUMBERING],
+    hookSyntax: () => HELM_HOOK_SYNTAX,
+  },
 };
 
 function intoCrdsFolder({ needed: object, phase, stackOf }: RemedyInput): Edit[] {

@@ -38,6 +38,7 @@ const kappOrder: StackOrder = {
         webhookUnmet: 'retry',
         preflight: { at, because, covers: ({ role, targets }) => role === 'kind' && targets[0]?.type !== CRD },
       });
+      if (object.annotations[KAPP_UPDATE] === 'skip') plan.notUpdated.set(object, `has ${KAPP_UPDATE}: skip`);
       const converged = whenConverged(plan, lifecycle, configs);
       return { object, verb: 'upsert', starts: lifecycle.applied, converged, ...orderingOf(object, configs) };
     });

@@ -1,7 +1,13 @@
 import { conventionalPlural } from '../../kube/built-in-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { identityOfLive, type LiveObject } from '../../kube/live-object.ts';
-import { describeMissingKey, keysAwaitedBy, keysIn, type KeyReference } from '../../kube/pod-keys.ts';
+import {
+  describeMissingKey,
+  hasOperatorMetadata,
+  keysAwaitedBy,
+  keysIn,
+  type KeyReference,
+} from '../../kube/pod-keys.ts';
 import { textsAt, type Json } from '../../model/json.ts';
 import { keyOf, nameOf, type Identity, type KubeObject } from '../../model/object.ts';
 import { runsAsHook, workloadOf } from '../../model/workload.ts';
@@ -20,8 +26,7 @@ export interface MissingKey {
   readonly source: LiveObject;
 }
 
-/** The labels, annotations and field managers of Kubernetes and of deployers. Any other may be an operator's. */
-const PLAIN_METADATA = /^[^/]*$|(^|\.)(kubernetes\.io|helm\.sh|tideway\.dev|argoproj\.io|fluxcd\.io|k14s\.io)\//;
+/** The field managers of Kubernetes and of deployers. Any other may be an operator's. */
 const PLAIN_MANAGER = /^(kubectl.*|helm.*|tideway.*|argocd.*|kustomize-controller|kapp|before-first-apply)$/;
 const REREAD_AFTER = 900;
 
@@ -114,14 +119,11 @@ export class MissingKeys {
 }
 
 /** Whether the object shows a sign that some controller fills it in. An empty one is taken for a placeholder. */
-function isOperated({ source, reference }: MissingKey): boolean {
-  const { ownerReferences = [], labels, annotations, managedFields = [] } = source.metadata;
+function isOperated({ source }: MissingKey): boolean {
   return (
-    ownerReferences.length > 0 ||
-    keysIn(source, { ...reference, usedAs: 'file' }).length === 0 ||
-    source.type === 'kubernetes.io/service-account-token' ||
-    Object.keys({ ...labels, ...annotations }).some((key) => !PLAIN_METADATA.test(key)) ||
-    managedFields.some(({ manager }) => !PLAIN_MANAGER.test(manager))
+    hasOperatorMetadata(source) ||
+    keysIn(source, { usedAs: 'file' }).length === 0 ||
+    (source.metadata.managedFields ?? []).some(({ manager }) => !PLAIN_MANAGER.test(manager))
   );
 }
 

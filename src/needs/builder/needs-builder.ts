@@ -4,10 +4,12 @@ import { imposedByRule, type Guess, type Reason } from '../../model/graph.ts';
 import {
   anyOf,
   type Containment,
+  type Content,
   type Effect,
   type Facts,
   type Guard,
   type Need,
+  type NeedCondition,
   type Note,
 } from '../../model/need.ts';
 import { nameOf, typeOf, type KubeObject, type Place } from '../../model/object.ts';
@@ -24,6 +26,8 @@ export interface NeedsOptions {
    * These objects are being pruned. No remaining object depends on them, and what they refer to may already be gone.
    */
   readonly leaving?: ReadonlySet<KubeObject>;
+  /** In an update: the manifests of the earlier revision, by key. */
+  readonly former?: ReadonlyMap<string, KubeObject>;
   /** The deployer creates these namespaces itself. */
   readonly namespaces?: ReadonlySet<string>;
   /** These come from a real cluster, if there is one to read. */
@@ -79,6 +83,24 @@ export class NeedsBuilder implements Facts {
 
   isLeaving(object: KubeObject): boolean {
     return this.options.leaving?.has(object) ?? false;
+  }
+
+  /** Returns the manifest that an object had in the earlier revision, if this is an update and it had one. */
+  formerOf(object: KubeObject): KubeObject | undefined {
+    return this.options.former?.get(object.key);
+  }
+
+  /**
+   * Narrows a condition to the revisions of its targets that have the content. It returns the same condition if the
+   * update neither adds nor drops that: what no manifest has may be put there on the cluster.
+   */
+  withContent<T extends NeedCondition>(condition: T, content: Content): T {
+    const differs = (target: KubeObject): boolean => {
+      const former = this.formerOf(target);
+      const manifests = condition.targets.filter(({ key }) => key === target.key);
+      return former !== undefined && content.isIn(former) !== manifests.some(content.isIn);
+    };
+    return condition.targets.some(differs) ? { ...condition, content } : condition;
   }
 
   /** Adds a need, unless it has no targets. */

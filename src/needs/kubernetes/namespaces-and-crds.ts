@@ -1,13 +1,15 @@
+import { servedVersionsOf, storageVersionOf } from '../../kube/crd.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
-import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
+import { definitionNeeds } from './crd-revisions.ts';
 import type { ServiceBackends } from './service-backends.ts';
 import { subscriptionsBringing } from './subscriptions.ts';
 
@@ -65,6 +67,7 @@ export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): voi
     if (!need) continue;
     for (const subject of members) {
       builder.need({ subject, to: 'apply', role: 'kind', ...need });
+      definitionNeeds(builder, subject, definitions);
       if (definitions[0]) conversionNeeds(builder, backends, subject, definitions[0]);
     }
   }
@@ -73,8 +76,10 @@ export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): voi
 function conversionNeeds(builder: NeedsBuilder, backends: ServiceBackends, subject: KubeObject, crd: KubeObject): void {
   const service = conversionServiceOf(crd.body);
   if (!service) return;
-  const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
-  if (textAt(stored, 'name') === subject.version) return;
+  // An object that exists is still stored in the old version, and has to be read before it is written.
+  const former = builder.formerOf(subject) && builder.formerOf(crd);
+  const isNewVersion = former !== undefined && !servedVersionsOf(former.body).includes(subject.version);
+  if (storageVersionOf(crd.body) === subject.version && !isNewVersion) return;
   const because = `A webhook converts ${subject.version} to the version that is stored.`;
   const reason = byKubernetes(because, { object: crd, path: ['spec', 'conversion'] });
   for (const backend of backends.of(crd, service)) {

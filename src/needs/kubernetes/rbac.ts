@@ -31,6 +31,33 @@ export function accountKey({ object, account }: Workload): string {
   return keyIn(object, object.namespace, account);
 }
 
+/** One request to the API server, as RBAC sees it. */
+export interface Right {
+  readonly verb: string;
+  readonly group: string;
+  /** With its subresource, if any, as in `deployments/scale`. */
+  readonly resource: string;
+  readonly name?: string;
+  /** Empty for the whole cluster. */
+  readonly namespace: string;
+}
+
+/** Whether one of the role's own rules allows the request. */
+export function hasRuleFor({ body }: KubeObject, { verb, group, resource, name }: Right): boolean {
+  const [, subresource] = resource.split('/');
+  return listAt(body, 'rules').some((rule) => {
+    const lists = (field: string, ...wanted: string[]): boolean =>
+      textsAt(rule, field).some((entry) => entry === '*' || wanted.includes(entry));
+    const names = textsAt(rule, 'resourceNames');
+    return (
+      lists('verbs', verb) &&
+      lists('apiGroups', group) &&
+      lists('resources', resource, ...(subresource ? [`*/${subresource}`] : [])) &&
+      (names.length === 0 || (name !== undefined && names.includes(name)))
+    );
+  });
+}
+
 /** Indexes the bindings and roles of each ServiceAccount. */
 export class Rbac {
   readonly #index: ObjectIndex;
@@ -62,6 +89,17 @@ export class Rbac {
     const bindings = anyOf(distinct(grants.map(({ binding }) => binding)), 'exists');
     if (grants.some(({ roles }) => roles.length === 0)) return [bindings];
     return [bindings, anyOf(distinct(grants.flatMap(({ roles }) => roles)), 'exists')];
+  }
+
+  /** Returns `undefined` if the answer lies in a role that is not in the input. */
+  allows(grant: RoleGrant, right: Right): boolean | undefined {
+    if (!['', right.namespace].includes(grant.binding.namespace)) return false;
+    return grant.roles.length === 0 ? undefined : this.sourcesOf(grant).some((role) => hasRuleFor(role, right));
+  }
+
+  /** The roles whose rules a grant gives: the one that it names, and those that are aggregated into that. */
+  sourcesOf({ roles }: RoleGrant): KubeObject[] {
+    return roles.flatMap((role) => [role, ...this.#aggregatedInto(role)]);
   }
 
   /** The rules of a grant that allow changing objects. */

@@ -1,0 +1,83 @@
+import { hasOperatorMetadata, keysIn } from '../../kube/pod-keys.ts';
+import { distinct, distinctBy, pushTo } from '../../model/collections.ts';
+import { anyOf, type Content } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
+import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { keyUses, type KeyUse, type KnownKeys } from './key-uses.ts';
+import type { Rbac } from './rbac.ts';
+
+/** In an update, pods need the revision of a Secret or a ConfigMap that has the keys which they use. */
+export function keyNeeds(builder: NeedsBuilder, rbac: Rbac): void {
+  if (!builder.options.former) return;
+  const supplied = keysFromElsewhere(builder);
+  for (const workload of builder.index.workloads) {
+    const subject = workload.object;
+    if (builder.isLeaving(subject)) continue;
+    for (const use of distinctBy(usesOf(builder, workload), ({ kind, name, key }) => [kind, name, key].join())) {
+      const targets = builder.index.find(subject, use.kind, use.name);
+      const [source] = targets;
+      if (!source || builder.isLeaving(source)) continue;
+      const content: Content = { name: `the key ${use.key}`, isIn: ({ body }) => keysIn(body, use).includes(use.key) };
+      const former = builder.formerOf(source);
+      const [had, has] = [former !== undefined && content.isIn(former), targets.some(content.isIn)];
+      if (has) {
+        if (had || !former || supplied.get(source)?.includes(use.key)) continue;
+      } else {
+        const isPlaceholder = keysIn(source.body, { usedAs: 'file' }).length === 0;
+        if (supplied.has(source) || (!had && (isPlaceholder || !isNewUse(builder, workload, use)))) continue;
+        if (mayBeFilledIn(builder, rbac, source, subject, had)) continue;
+      }
+      const doubt = startsPodsNow(workload) ? undefined : 'hint';
+      const reason = byKubernetes(use.because, { object: subject, path: use.path });
+      builder.need({ subject, to: 'ready', role: 'pods', ...anyOf(targets, 'exists'), content, doubt, reason });
+    }
+  }
+}
+
+function usesOf(builder: NeedsBuilder, workload: Workload): KeyUse[] {
+  const keysOf: KnownKeys = ({ kind, name }) => {
+    const sources = builder.index.find(workload.object, kind, name);
+    const revisions = sources.flatMap((source) => [source, builder.formerOf(source) ?? source]);
+    return sources[0] && distinct(revisions.flatMap(({ body }) => keysIn(body, { usedAs: 'file' })));
+  };
+  return keyUses(workload, keysOf);
+}
+
+function formerUsesOf(builder: NeedsBuilder, { object }: Workload): KeyUse[] {
+  const former = builder.formerOf(object);
+  const workload = former && workloadOf(former);
+  return workload ? usesOf(builder, workload) : [];
+}
+
+function isNewUse(builder: NeedsBuilder, workload: Workload, { kind, name, key }: KeyUse): boolean {
+  return !formerUsesOf(builder, workload).some((old) => old.kind === kind && old.name === name && old.key === key);
+}
+
+/** Finds the keys that the old pods got although no manifest had them. Something else writes to such a source. */
+function keysFromElsewhere(builder: NeedsBuilder): Map<KubeObject, string[]> {
+  const supplied = new Map<KubeObject, string[]>();
+  for (const workload of builder.index.workloads) {
+    for (const use of formerUsesOf(builder, workload).filter(({ isEnforced }) => isEnforced)) {
+      const [source] = builder.index.find(workload.object, use.kind, use.name);
+      const former = source && builder.formerOf(source);
+      if (former && !keysIn(former.body, use).includes(use.key)) pushTo(supplied, source, use.key);
+    }
+  }
+  return supplied;
+}
+
+/**
+ * Whether an operator or a workload may write keys to the source. Where the manifest had the key until now, the right
+ * of a long-running workload to write it is too little to go by.
+ */
+function mayBeFilledIn(builder: NeedsBuilder, rbac: Rbac, source: KubeObject, user: KubeObject, had: boolean): boolean {
+  const { index, provisions } = builder;
+  if (hasOperatorMetadata(source.body) || provisions.ofObject(source, source.type, source.name, source.home)[0])
+    return true;
+  const right = { group: '', resource: index.pluralOf(source), name: source.name, namespace: source.namespace };
+  return index.workloads
+    .filter(({ object, runs }) => object !== user && object.cluster === source.cluster && (!had || runs === 'task'))
+    .flatMap((workload) => rbac.grantsOf(workload))
+    .some((grant) => ['update', 'patch'].some((verb) => rbac.allows(grant, { ...right, verb }) !== false));
+}
