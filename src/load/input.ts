@@ -11,6 +11,7 @@ import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
 import type { Target } from './config/target.ts';
 import { LoadContext, type Download } from './context/load-context.ts';
+import { chartsOfApplications } from './entry-points/application-charts.ts';
 import { findCandidates, releasesInHelmfiles } from './entry-points/candidates.ts';
 import { countReleases } from './entry-points/count-releases.ts';
 import type { EntryPoint } from './entry-points/read-entry-points.ts';
@@ -116,9 +117,10 @@ async function inputsOf(
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig =
     groups.length > 1 ? manifestsUnder(read.flatMap(({ entries }) => entries)).filter(configuresArgoCd) : [];
+  const applicationCharts = chartsOfApplications(candidates);
   const preinstalled = releasesInHelmfiles(candidates);
   return groups.map((group) =>
-    toInput(group.entries, group.label, group.context, group.messages, argoCdConfig, preinstalled),
+    toInput(group.entries, group.label, group.context, group.messages, argoCdConfig, preinstalled, applicationCharts),
   );
 }
 
@@ -145,17 +147,16 @@ function toInput(
   messages: LoadMessages,
   argoCdConfig: readonly Manifest[] = [],
   preinstalled?: readonly string[],
+  applicationCharts?: ReadonlySet<string>,
 ): Input {
   const { options, config } = context;
   const { manifests, messages: read } = joinContents(entries);
   messages.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
-  const level = {
-    manifests,
-    namespace: options.namespace,
-    deployer: options.as ?? deployerOf(entries, manifests, isChart),
-  };
+  const isOfApplication = isChart && entries.every(({ path }) => applicationCharts?.has(path));
+  const deployer = options.as ?? (isOfApplication ? 'argocd' : deployerOf(entries, manifests, isChart));
+  const level = { manifests, namespace: options.namespace, deployer };
   const nodes = entries.flatMap((entry) => entry.nodes);
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);

@@ -1,8 +1,12 @@
 // What may fail a check, and what is only advice.
-import { describe, expect, it } from 'vitest';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkTree } from '../../src/check/check.ts';
 import { reviewOf } from '../../src/check/review.ts';
 import { parseConfig } from '../../src/load/config/config.ts';
+import { loadInputs } from '../../src/load/input.ts';
 import { LoadMessages } from '../../src/load/result/result.ts';
 import { findingsGithub } from '../../src/report/findings-github.ts';
 import { findingsJson } from '../../src/report/findings-json.ts';
@@ -359,5 +363,41 @@ describe('severity', () => {
     const messages = new LoadMessages();
     parseConfig(`\nseverity: [${entry}]`, 'tideway.yaml', messages);
     expect(messages.problems).toMatchObject([{ line: 2, message: expect.stringMatching(message) }]);
+  });
+});
+
+describe('the deployer that is detected', () => {
+  async function deployersOf(files: Record<string, string>) {
+    const folder = mkdtempSync(join(tmpdir(), 'tideway-known-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    for (const [name, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, name)), { recursive: true });
+      writeFileSync(join(folder, name), text);
+    }
+    const inputs = await loadInputs({ paths: [folder], namespace: 'app', follow: true, lenient: true });
+    return Object.fromEntries(inputs.flatMap(({ root }) => root.objects.map(({ name }) => [name, root.deployer])));
+  }
+  const config = (name: string) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}}}`;
+  const chart = (path: string, template: string) => ({
+    [`${path}/Chart.yaml`]: 'apiVersion: v2\nname: chart\nversion: 1.0.0\n',
+    [`${path}/templates/all.yaml`]: template,
+  });
+
+  it('is Argo CD for a chart that a template of Applications names', async () => {
+    const template = [
+      '{{- range .Values.apps }}',
+      'apiVersion: argoproj.io/v1alpha1',
+      'kind: Application',
+      'spec:',
+      '  source:',
+      '    path: "apps/{{ . }}"',
+      '{{- end }}',
+    ].join('\n');
+    const files = {
+      ...chart('root', template),
+      ...chart('apps/shop', config('shop')),
+      ...chart('tools/lint', config('lint')),
+    };
+    expect(await deployersOf(files)).toEqual({ shop: 'argocd', lint: 'helm' });
   });
 });
