@@ -144,3 +144,14 @@ test('a kustomization.yaml that holds a Flux Kustomization may start with a byte
   const text = '\uFEFFapiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps}\n';
   expect((await load(repository({ 'kustomization.yaml': text }), { follow: false })).tree).toBe('apps');
 });
+
+test('an overlay that fails without the dependency of its chart is not said to be broken', async () => {
+  const { unread } = await check({
+    ...echoChart('charts/shop', {}, { dependencies: [{ name: 'cache', version: '1.0.0', repository: REMOTE }] }),
+    'kustomization.yaml': {
+      helmCharts: [{ name: 'shop' }],
+      replacements: [{ source: { name: 'cache' }, targets: [{ select: { kind: 'ConfigMap' } }] }],
+    },
+  });
+  expect(unread.map(({ code, defect }) => [code, defect])).toEqual([['not-fetched', undefined]]);
+});

@@ -10,6 +10,7 @@ import {
   type Json,
   type JsonObject,
 } from '../../../model/json.ts';
+import type { Note } from '../../../model/need.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
@@ -86,6 +87,11 @@ export class OverlayFiles {
     return [...this.#folders, ...this.sandbox.files, ...generated];
   }
 
+  /** The notes on the dependencies that its charts were rendered without. */
+  get unreadInCharts(): Note[] {
+    return [...this.generated.values()].flatMap(({ messages }) => messages.unread);
+  }
+
   /** Adds objects as a file in a folder, and returns the file's name there. */
   addObjects(folder: MountedFolder, label: string, content: Content): string {
     const file = `tideway-${label}.yaml`;
@@ -130,9 +136,8 @@ export class OverlayFiles {
 
   /** Writes the kustomizations, once it is known whether anything that they may edit was left out. */
   writeKustomizations(): void {
-    const { sandbox, omissions, generated } = this;
-    const isPartial =
-      omissions.causes.length > 0 || [...generated.values()].some(({ messages }) => messages.unread.length > 0);
+    const { sandbox, omissions, unreadInCharts } = this;
+    const isPartial = omissions.causes.length + unreadInCharts.length > 0;
     for (const [name, kustomization] of this.#kustomizations) {
       const read = (path: string): string => sandbox.textOf(posix.join(posix.dirname(name), path)) ?? '';
       const mentions = (text: string): boolean =>

@@ -7,7 +7,14 @@ import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { programPath } from '../../programs/run-program.ts';
-import { joinContents, LoadMessages, owningFiles, type Content } from '../../result/result.ts';
+import {
+  InvalidSource,
+  joinContents,
+  LoadMessages,
+  owningFiles,
+  UnreadSource,
+  type Content,
+} from '../../result/result.ts';
 import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import { invalidOutput, maskedFailure, secretsOfOverlay } from '../render-errors.ts';
@@ -50,6 +57,10 @@ export function buildOverlay(
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
     const output = await overlay.sandbox.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
       if (omissions.causes.length > 0) throw omissions.explain(error);
+      const [lacking] = overlay.unreadInCharts;
+      if (lacking && error instanceof InvalidSource) {
+        throw new UnreadSource(lacking.code, `it does not build with what was read. ${lacking.message.slice(0, -1)}`);
+      }
       throw maskedFailure(error, overlay.files, () => secretsOfOverlay(overlay.sandbox, edits, context), context);
     });
 
