@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
@@ -171,6 +172,24 @@ describe('a path', () => {
     const [right, wrong] = ['valueFiles: [values-prod.yaml]', 'valueFiles: [values-prd.yaml]'];
     await expectFailure(files(right), files(wrong), 'missing-path app.yaml:10 did you mean values-prod.yaml?');
     expect((await review(files(right), files(`${wrong}, ignoreMissingValueFiles: true`))).fails).toBe(false);
+  });
+
+  it('that takes a label of an unknown cluster is advice', async () => {
+    const old = application('infra', 'path: infra');
+    const template = `{metadata: {name: web}, spec: {source: {repoURL: https://example.com/gitops, path: 'apps/{{metadata.labels.env}}'}}}`;
+    const set = `---\napiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: web}\nspec: {generators: [{clusters: {}}], template: ${template}}`;
+    const { fails, lines } = await review(cluster(old), cluster(old, set));
+    expect({ fails, lines }).toEqual({ fails: false, lines: [expect.stringMatching(/^new unproven missing-path/)] });
+  });
+
+  it('of a values file in another repository is only unread, though a local folder has the same name', async () => {
+    const sources = `[{repoURL: https://example.com/charts, chart: web, helm: {valueFiles: [$far/apps/web.yaml]}}, {repoURL: https://example.com/far, ref: far}]`;
+    const app = application('web', '').replace(/source:[^]*/, `sources: ${sources}`);
+    const top = folderWith({ ...FOLDERS, 'app.yaml': app });
+    execFileSync('git', ['init', '--quiet', top]);
+    execFileSync('git', ['-C', top, 'remote', 'add', 'origin', 'https://example.com/gitops']);
+    const result = await checkPaths([top], { namespace: 'default', wait: true, against: folderWith(FOLDERS) });
+    expect(result).toMatchObject({ findings: [], unread: [{ object: { name: 'web' } }] });
   });
 
   it('that was missing before does not fail, and neither does a plain run', async () => {

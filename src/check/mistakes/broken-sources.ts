@@ -1,5 +1,5 @@
 // Finds the unread sources that the deployer could not read either.
-import { HELM_RELEASE, isOwner } from '../../kube/gitops-types.ts';
+import { APPLICATION_SET, HELM_RELEASE, isOwner } from '../../kube/gitops-types.ts';
 import { place } from '../../kube/placement.ts';
 import type { Defect } from '../../model/defect.ts';
 import type { Guess } from '../../model/graph.ts';
@@ -29,6 +29,10 @@ const GUESSES = {
   defaults: {
     claim: 'A chart was rendered with its default values, which may not be enough.',
     settle: 'Give its values under `targets` in tideway.yaml.',
+  },
+  clusters: {
+    claim: 'It is generated for clusters whose labels and annotations may not be in the input.',
+    settle: 'List them under `clusters` in tideway.yaml.',
   },
   variables: {
     claim: 'It has variables whose values are not in the input.',
@@ -87,6 +91,8 @@ export function brokenSources(tree: LoadedTree, now: Revision, before: Revision 
 
 function guessAbout(defect: Defect, { type, body }: KubeObject): Guess | undefined {
   if (defect.lacking) return GUESSES[defect.lacking];
+  if (type === APPLICATION_SET && /"clusters":/.test(toJsonText(body.spec))) return GUESSES.clusters;
+  if (/\{\{|<no value>/.test(defect.written ?? '')) return GUESSES.clusters;
   const input = defect.written ?? (type === HELM_RELEASE ? toJsonText(body.spec) : '');
   return /\$\{(?!ARGOCD_)/.test(input) ? GUESSES.variables : undefined;
 }

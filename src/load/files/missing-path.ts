@@ -20,18 +20,20 @@ interface PathReference {
   readonly written: string;
   /** The kustomization that names it, unless the object that declares the source does. */
   readonly namedIn?: string;
+  /** The repository that it is in, if that may be another than the one that was searched. */
+  readonly repository?: string;
 }
 
 /** Returns the path, or throws if nothing is there. */
 export function existing(
   target: Folder,
-  { written, namedIn }: PathReference,
+  { written, namedIn, repository }: PathReference,
   context: { show(path: string): string },
 ): string {
   if (kindOfPath(target.path)) return target.path;
   const origin = namedIn === undefined ? undefined : originIn(namedIn, written, context.show(namedIn));
   const message = `${context.show(target.path)}: no such file or folder`;
-  throw new InvalidSource('source-missing', message, missingPath(written, target, origin));
+  throw new InvalidSource('source-missing', message, { ...missingPath(written, target, origin), repository });
 }
 
 /** Returns nothing for a path that the object which declares the source adds to the kustomization. */

@@ -55,7 +55,7 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
   const path =
     isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
   if (path && (address.isArtifact || (await isAt(revision, checkout, context))))
-    return { url, revision, path, isOwn, name: address.name };
+    return { url, revision, path, isOwn, mayBeOther: !isOwn && urls.length > 0, name: address.name };
 
   const defect = path || isOtherRepository || isTop ? undefined : absentFrom(address.path, parent);
   if (url === '' || (isOwn && !path && (await isAt(revision, checkout, context)))) {

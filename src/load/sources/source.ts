@@ -20,6 +20,8 @@ export interface Repository {
   readonly path: string;
   /** Its URL is a remote of the user's checkout. */
   readonly isOwn?: boolean;
+  /** The user's checkout has other remotes, and is taken for a fork of it only since it has the path. */
+  readonly mayBeOther?: boolean;
   /** The Flux source that stands for it. */
   readonly name?: string;
 }

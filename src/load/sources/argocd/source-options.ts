@@ -22,7 +22,7 @@ import { commitOf } from '../../git/commands.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/release.ts';
 import { awaitReads, sourceMissing, UnreadSource } from '../../result/result.ts';
 import { mapTexts } from '../../yaml/transform-values.ts';
-import { locate } from '../locate-repository.ts';
+import { locate, repositoryKey } from '../locate-repository.ts';
 import { imagesIn } from '../read-folder.ts';
 import type { ParentStack, Repository } from '../source.ts';
 
@@ -129,12 +129,17 @@ export async function valueFilesOf(part: AppSource, chart: Folder | undefined): 
     const files = await filesNamed(written, part, chart);
     return valueAt(helm, 'ignoreMissingValueFiles') === true
       ? files.map(({ path }) => path).filter((path) => kindOfPath(path))
-      : files.map((file) => existing(file, { written }, part.parent.context));
+      : files.map((file) => existing(file, { written, repository: file.unsure }, part.parent.context));
   });
   return (await awaitReads(named, (files) => files)).flat();
 }
 
-async function filesNamed(name: string, part: AppSource, chart: Folder | undefined): Promise<Folder[]> {
+interface NamedFile extends Folder {
+  /** The key of its repository, if the folder that was searched may be another's. */
+  readonly unsure?: string;
+}
+
+async function filesNamed(name: string, part: AppSource, chart: Folder | undefined): Promise<NamedFile[]> {
   const { application, sources, parent } = part;
   const expand = expanderOf(part);
   const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
@@ -146,7 +151,9 @@ async function filesNamed(name: string, part: AppSource, chart: Folder | undefin
       revision: written(other.targetRevision),
       path: path.split('/')[0]!.replace(/.*[*?[].*/, ''),
     };
-    return matching((await locate(address, application, parent)).path, path);
+    const repository = await locate(address, application, parent);
+    const unsure = repository.mayBeOther ? repositoryKey(repository) : undefined;
+    return matching(repository.path, path).map((file) => ({ ...file, unsure }));
   }
   if (ref && !ref.startsWith('ARGOCD_')) throw sourceMissing(`no source has \`ref: ${ref}\``);
   if (/^https?:\/\//.test(name)) {
