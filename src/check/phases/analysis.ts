@@ -64,7 +64,9 @@ function withRemoved(before: Stack, after: Stack): Stack {
   });
   const updated = (stack: Stack): Stack => {
     const former = formerStacks.get(stack.owner?.key);
-    return { ...stack, children: stack.children.map(updated), removed: former && leavingPart(former) };
+    // The deployer that prunes is the present one. It differs where a change adds the first Application.
+    const removed = former && { ...leavingPart(former), deployer: stack.deployer };
+    return { ...stack, children: stack.children.map(updated), removed };
   };
   return updated(after);
 }
