@@ -101,7 +101,7 @@ export const rights = (name: string, group: string, metadata = '') => [
 ];
 export const operator = (name: string, group: string, metadata = '') => [
   ...rights(name, group, metadata),
-  deployment(name, metadata, `serviceAccountName: ${name}, containers: [{name: main, image: ${group}-operator}]`),
+  deployment(name, metadata, `serviceAccountName: ${name}, containers: [{name: main, image: "${group}-operator"}]`),
 ];
 
 export const crd = (kind: string, group: string, metadata = '') =>
