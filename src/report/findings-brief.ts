@@ -38,15 +38,19 @@ export function briefFinding(finding: ReviewedFinding, others: readonly Reviewed
   return { text, origin: originOfFinding(finding) };
 }
 
-/** Gives a fault that several entry points share, as overlays of one base do, once. */
+/** Gives a fault once if several entry points have it from the same lines, as the overlays of one base do. */
 export function withoutRepeats(findings: readonly ReviewedFinding[]): ReviewedFinding[] {
-  const causeOf = (finding: ReviewedFinding): string => {
-    const { kind, code, phase, chain, fails } = finding;
-    return JSON.stringify([kind, code, phase, fails, chain.map(({ text }) => text), originOfFinding(finding)]);
+  const seen = new Map<string, number>();
+  const causeOf = ({ kind, code, phase, chain, fails, input }: ReviewedFinding): string => {
+    const cause = JSON.stringify([kind, code, phase, fails, chain.map(({ origin, text }) => origin ?? text)]);
+    // One template can give several faults within one entry point, and those stay apart.
+    const count = (seen.get(`${input} ${cause}`) ?? 0) + 1;
+    seen.set(`${input} ${cause}`, count);
+    return `${count} ${cause}`;
   };
   return [...groupBy(findings, causeOf).values()].map((same) => {
     const inputs = distinct(same.flatMap(({ input }) => input ?? []));
-    return { ...same[0]!, input: someOf(inputs) || undefined };
+    return { ...same[0]!, input: someOf(inputs, 1) || undefined };
   });
 }
 

@@ -29,13 +29,14 @@ export interface TextStyle {
   readonly hasFixed?: boolean;
 }
 
-/** Faults are drawn in full while they fit in this many lines. The first always is. */
+/** Faults are drawn in full while they fit in this many lines. */
 const ROOM_FOR_FAULTS = 36;
+const ALWAYS_DRAWN = 2;
 const MOST_DIFF_LINES = 24;
 /** The most items of each list. With their remedies, headings and the summary they take at most 40 lines. */
 const MOST = { faults: 25, reordered: 8, advice: 3, warnings: 3, unread: 5, assumed: 4, fixed: 3 };
 /** A cause that is longer is cut short, since a tool's error can fill a screen. */
-const LONGEST_CAUSE = 240;
+const LONGEST_CAUSE = 300;
 
 export function findingsText(review: Review, style: TextStyle): string[] {
   const part = newPartOf(review);
@@ -75,7 +76,7 @@ function briefBlocks(part: Review, whole: Review, style: TextStyle): string[][] 
   let room = ROOM_FOR_FAULTS;
   const drawn = faults
     .map((finding) => findingLines(finding, style))
-    .filter(({ length }, index) => (room -= length + 1) >= 0 || index === 0);
+    .filter(({ length }, index) => (room -= length + 1) >= 0 || index < ALWAYS_DRAWN);
   const advice = findings.filter((finding) => isOpen(finding) && !isNewFault(finding));
   const fixed = whole.findings.filter((finding) => finding.change === 'fixed' && isFault(finding));
   // A source that cannot be built has a finding, which says the same.
@@ -155,7 +156,7 @@ function hints(part: Review, { hasFixed }: TextStyle): string[] {
     ? '`severity` in tideway.yaml keeps a fault from failing the check.'
     : 'A teardown race fails the check only with --strict or --phase teardown.';
   const canFix = !hasFixed && faults.some(({ patch }) => patch?.obstacles.length === 0);
-  const more = `For more on a finding, run \`tideway explain ${faults[0]?.code}\`.`;
+  const more = `For more on a finding, run \`tideway explain ${(faults.find(({ fails }) => fails) ?? faults[0])?.code}\`.`;
   return [
     ...foldedLines(part),
     ...(!part.fails && faults.length > 0 ? [why] : []),

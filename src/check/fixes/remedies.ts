@@ -65,6 +65,11 @@ function ofDeployers(kind: RemedyKind): ProposeEdits[] {
   return ALL_DEPLOYERS.flatMap(({ remedies }) => remedies[kind] ?? []);
 }
 
+/** A loop of stated orders must lose one. In a loop with a need, the orders may well be right, so they go last. */
+function inLoopOfOrders(propose: ProposeEdits): ProposeEdits {
+  return (input) => (input.code === 'order-cycle' ? propose(input) : []);
+}
+
 function inTier(tier: Remedy['tier'], proposals: readonly ProposeEdits[]): Remedy[] {
   return proposals.map((edits) => ({ tier, edits }));
 }
@@ -73,8 +78,20 @@ function inTier(tier: Remedy['tier'], proposals: readonly ProposeEdits[]): Remed
 export const REMEDIES: readonly Remedy[] = [
   ...inTier(0, ofDeployers('setting')),
   ...renumberings(),
-  ...inTier(0, [...ofDeployers('renumber'), ...STATED_ORDER_REMOVALS, ...ofDeployers('addOrder'), ...HOOK_REORDERINGS]),
+  ...inTier(0, [
+    ...ofDeployers('renumber'),
+    ...STATED_ORDER_REMOVALS.map(inLoopOfOrders),
+    ...ofDeployers('addOrder'),
+    ...HOOK_REORDERINGS,
+  ]),
   ...inTier(0, EARLY_HOOK_REMEDIES),
   ...inTier(1, [addDeleteHook, ...ofDeployers('split')]),
-  ...inTier(2, [keepHookAfterSuccess, afterTheRollout, ...ofDeployers('orphan'), keep, failOpen]),
+  ...inTier(2, [
+    keepHookAfterSuccess,
+    afterTheRollout,
+    ...STATED_ORDER_REMOVALS,
+    ...ofDeployers('orphan'),
+    keep,
+    failOpen,
+  ]),
 ];

@@ -57,8 +57,10 @@ export class FixSearch {
     const { before } = this.#original.options;
     // Of two edits that serve, the one to an object that the change has touched wins.
     const weightOf = ({ object }: Edit): number => (before && isUnchanged(object, before) ? 1.25 : 1);
+    // An edit that a later round replaces is a sign that the remedy did not fit.
     const cost = ({ edits, advice }: FixCandidate): number =>
-      effectiveEdits(edits).reduce((sum, edit) => sum + weightOf(edit), advice.length > 0 ? 2.5 : 0);
+      effectiveEdits(edits).reduce((sum, edit) => sum + weightOf(edit), advice.length > 0 ? 2.5 : 0) +
+      (edits.length - effectiveEdits(edits).length) / 100;
     for (const tier of TIERS) {
       let fix: FixCandidate | undefined;
       for (const remedy of this.#work > 0 ? tier : []) {
