@@ -120,6 +120,15 @@ describe('--fix', () => {
     expect(await fixIn(files)).toEqual({ after: files, said: expect.stringContaining(why), verdict: 'deadlock' });
   });
 
+  it('does not make a Helm hook of a claim, which the next upgrade would delete', async () => {
+    const files = { 'all.yaml': BROKEN.replace('argocd.argoproj.io/hook: PreSync', 'helm.sh/hook: pre-install') };
+    const folder = folderWith(files);
+    const underHelm = () => checkPaths([folder], { namespace: 'app', wait: true, as: { name: 'helm' } });
+    const { review, fixed } = await applyFixes(underHelm, editableFolders([folder], undefined));
+    expect([fixed, readFileSync(join(folder, 'all.yaml'), 'utf8')]).toEqual([[], files['all.yaml']]);
+    expect(review.findings[0]!.patch!.obstacles).toEqual([expect.stringContaining('protected on the cluster first')]);
+  });
+
   it('shows no value of a Secret that shares the edited line', async () => {
     const files = s.filesOf([
       s.deployment('web', '', s.mountsSecret('login')),

@@ -118,7 +118,7 @@ describe('under Helm, a pre-upgrade hook stays before the rollout', () => {
         (edit) => `PersistentVolumeClaim/data ${edit}`,
       ),
     );
-    expect(help).toContain('never updates or deletes it');
+    expect(help).toMatch(/first put helm.sh\/resource-policy=keep on PersistentVolumeClaim data.*never updates/);
   });
 
   it('and a Secret that the rollout shares still follows upgrades', async () => {

@@ -69,7 +69,9 @@ export function draftOf(changes: readonly ObjectChange[], folders: readonly stri
   return { diff, obstacles: distinct(obstacles), files: edited.filter(({ before, after }) => before !== after) };
 }
 
-function obstacleTo({ fields }: ObjectChange, path: string, folders: readonly string[]): string | undefined {
+function obstacleTo(change: ObjectChange, path: string, folders: readonly string[]): string | undefined {
+  const { fields, needsPreparation } = change;
+  if (needsPreparation) return 'must be protected on the cluster first, as the help says';
   if (fields.length === 0) return 'takes more than a change to its fields';
   if (!isRegularFile(path)) return 'does not come from a file';
   if (isInside(realPathOf(cacheFolder()), path) || !folders.some((folder) => isInside(folder, path)))

@@ -14,6 +14,7 @@ export interface ObjectChange {
   readonly object: KubeObject;
   /** Empty if the edit is not one of fields: it moves the object, or adds another. */
   readonly fields: readonly FieldChange[];
+  readonly needsPreparation?: boolean;
 }
 
 /** A fix as it would be written in the user's files. */
@@ -32,7 +33,8 @@ export function changesOf(edits: readonly Edit[]): ObjectChange[] {
     const edited = own.reduce((copy, { change }) => change?.(copy) ?? copy, object);
     if (edited.template !== object.template) return { object, fields: [] };
     const fields = differences(object.body, edited.body, []);
-    return fields.length > 0 ? { object, fields } : [];
+    const needsPreparation = own.some((edit) => edit.needsPreparation);
+    return fields.length > 0 ? { object, fields, needsPreparation } : [];
   });
 }
 

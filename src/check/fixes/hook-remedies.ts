@@ -83,12 +83,14 @@ function intoHook(object: KubeObject, stages: readonly string[], syntax: HookSyn
     const cost = `${recreated} upgrade, which drops what others wrote to it, and an uninstall leaves it.`;
     return [{ ...annotate(object, HELM_HOOK, `${when}-install,${when}-upgrade`), cost }, ...kept];
   }
+  // No upgrade runs this hook, so `keep` would not reach the live object, which is where Helm looks for it.
   const cost =
-    'Helm then creates % once, and never updates or deletes it. ' +
+    `Take care: wherever the release is installed, first put ${HELM_KEEP}=keep on % with kubectl annotate, ` +
+    'or the next upgrade deletes it. Helm then creates it once, and never updates or deletes it. ' +
     `Do not add ${when}-upgrade or sync this chart with Argo CD: either would run the hook again.`;
   // Any stated policy turns off the default, by which a later install would delete what an uninstall has left.
   const policy = annotate(object, HELM_POLICY, 'hook-failed');
-  return [{ ...annotate(object, HELM_HOOK, `${when}-install`), cost }, policy, ...kept];
+  return [{ ...annotate(object, HELM_HOOK, `${when}-install`), cost, needsPreparation: true }, policy, ...kept];
 }
 
 /** Whether deleting the object may lose what its manifest cannot bring back. That is unknown for a custom kind. */

@@ -16,6 +16,8 @@ export interface Edit {
   readonly sets?: string;
   /** A sentence on what the edit gives up besides order, with `%` as in `says`. */
   readonly cost?: string;
+  /** Set if it is safe only after a step on the cluster, which `cost` gives. `--fix` then leaves it to the user. */
+  readonly needsPreparation?: boolean;
   readonly change?: (object: KubeObject) => KubeObject;
   /** Changes the stack that holds the object. It receives the object as already edited. */
   readonly restack?: (stack: Stack, object: KubeObject) => Stack;

@@ -42,7 +42,7 @@ export default [
     'a Secret in a Kustomization that depends on its user',
     'install deadlock wait-cycle: Deployment/web',
     'Secret/login',
-    'remove web from the dependsOn',
+    'move Deployment web to a new Kustomization',
     (ok) => ({
       'root.yaml': [
         kustomization('web', `${WAIT}, ${ok ? dependsOn('secrets') : ''}`),
@@ -84,7 +84,7 @@ export default [
     'a namespace in a Kustomization that comes later',
     'install deadlock wait-cycle: ConfigMap/settings',
     'Namespace/shop',
-    'from the dependsOn',
+    'move ConfigMap settings to a new Kustomization',
     (ok) => ({
       'root.yaml': [
         kustomization('config', ok ? dependsOn('spaces') : ''),
@@ -98,7 +98,7 @@ export default [
     'values in a Kustomization that depends on their release',
     'install deadlock wait-cycle: HelmRelease/web',
     'Secret/values',
-    'from the dependsOn',
+    'move HelmRelease web to a new Kustomization',
     (ok) => ({
       'root.yaml': [kustomization('web', WAIT), kustomization('values', ok ? '' : dependsOn('web'))],
       'web/all.yaml': [helmRelease('web', 'valuesFrom: [{kind: Secret, name: values}]')],
