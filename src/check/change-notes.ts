@@ -63,7 +63,8 @@ export function withoutUnreadChanges(
   const owners = new Map([...stacksByObject(before)].map(([{ key }, { owner }]) => [key, owner]));
   const unreadOwners = new Set(unread.flatMap(({ object }) => object?.key ?? []));
   const changed = unread.filter(concernsChange);
-  const mayHideAnything = changed.some(({ object, change }) => !object && change === 'new');
+  // A note without an object is of a file, or of a part of an overlay or a chart, which may be in any stack.
+  const mayHideAnything = changed.some(({ object }) => !object);
   const isUnderUnread = ({ key }: KubeObject): boolean => {
     const owner = owners.get(key);
     return owner ? unreadOwners.has(owner.key) || isUnderUnread(owner) : mayHideAnything;

@@ -121,7 +121,12 @@ describe('--fix', () => {
   });
 
   it('does not make a Helm hook of a claim, which the next upgrade would delete', async () => {
-    const files = { 'all.yaml': BROKEN.replace('argocd.argoproj.io/hook: PreSync', 'helm.sh/hook: pre-install') };
+    const files = {
+      'all.yaml': BROKEN.replace(
+        'argocd.argoproj.io/hook: PreSync',
+        'helm.sh/hook: pre-install\n    helm.sh/hook-delete-policy: hook-succeeded',
+      ),
+    };
     const folder = folderWith(files);
     const underHelm = () => checkPaths([folder], { namespace: 'app', wait: true, as: { name: 'helm' } });
     const { review, fixed } = await applyFixes(underHelm, editableFolders([folder], undefined));
