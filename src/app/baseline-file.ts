@@ -1,7 +1,7 @@
-import { renameSync, writeFileSync } from 'node:fs';
 import * as v from 'valibot';
 import type { KnownFaults } from '../check/findings/accepted.ts';
-import { kindOfPath, readText, whyUnreadable } from '../load/files/files.ts';
+import { kindOfPath, readText } from '../load/files/files.ts';
+import { replaceFile } from '../load/files/replace-file.ts';
 import { LoadMessages } from '../load/result/result.ts';
 import { parseValue } from '../load/yaml/documents.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
@@ -22,11 +22,5 @@ export function readBaseline(file: string): KnownFaults {
 export function writeBaseline(file: string, { deadlock, race }: KnownFaults): void {
   // A mistyped path must not overwrite a file that is not a baseline.
   if (kindOfPath(file)) readBaseline(file);
-  const draft = `${file}.${process.pid}.tmp`;
-  try {
-    writeFileSync(draft, `${JSON.stringify({ version: 1, deadlock, race }, undefined, 2)}\n`);
-    renameSync(draft, file);
-  } catch (error) {
-    throw new InputError([{ file, message: `cannot write it: ${whyUnreadable(error)}` }]);
-  }
+  replaceFile(file, `${JSON.stringify({ version: 1, deadlock, race }, undefined, 2)}\n`);
 }

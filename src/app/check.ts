@@ -5,6 +5,7 @@ import { reviewOf, type EntryPointResult, type Review, type ReviewedFinding } fr
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInputs } from '../load/input.ts';
+import { PinnedSources, type FetchSummary } from '../load/remote/pinned-sources.ts';
 import type { Phase } from '../model/graph.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
@@ -20,9 +21,14 @@ export interface DeployerChoice {
   readonly version?: string;
 }
 
-export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set' | 'useCiValues'> {
+interface InputChoices extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set' | 'useCiValues'> {
   readonly namespace: string;
   readonly as?: DeployerChoice;
+}
+
+export interface CheckPathsOptions extends InputChoices {
+  /** Download the remote sources that are missing, pin them, and call this. Without it no network is used. */
+  readonly onFetched?: (summary: FetchSummary) => void;
   readonly phase?: Phase;
   readonly against?: string;
   readonly strict?: boolean;
@@ -32,15 +38,13 @@ export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 
   readonly waitForJobs?: boolean;
 }
 
-/** Loads the paths, or with none the targets, and checks each entry point among them. It needs no cluster. */
-export async function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
-  const paths = named.length > 0 ? named : ['.'];
-  const { namespace, rules, root, values, set, phase, against, baseline: file, updateBaseline } = given;
-  const recorded = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
-  const options: LoadOptions = {
-    paths,
-    useTargets: named.length === 0 && !values && !set,
-    useCiValues: given.useCiValues ?? true,
+/** What `check` loads: the paths, or with none the targets. */
+export function checkedInput(paths: readonly string[], given: InputChoices): LoadOptions {
+  const { namespace, rules, root, values, set, useCiValues = true } = given;
+  return {
+    paths: paths.length > 0 ? paths : ['.'],
+    useTargets: paths.length === 0 && !values && !set,
+    useCiValues,
     namespace,
     rules,
     root,
@@ -50,14 +54,26 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
     follow: true,
     lenient: true,
   };
-  const inputs = withoutInvalidSamples(await loadInputs(options));
+}
+
+/** Loads the paths, or with none the targets, and checks each entry point among them. It needs no cluster. */
+export async function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
+  const { phase, against, baseline: file, updateBaseline, onFetched } = given;
+  const recorded = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
+  const options = checkedInput(named, given);
+  const pinned = new PinnedSources(options, onFetched !== undefined);
+  const inputs = withoutInvalidSamples(await loadInputs(options, pinned.pathOf));
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
-    throw new InputError(`there is no manifest in ${paths.join(', ')}`);
+    throw new InputError(`there is no manifest in ${options.paths.join(', ')}`);
   }
-  const renamed = await renamedObjects(inputs, recorded, () => loadInputs({ ...options, releaseFromFolder: true }));
+  const renamed = await renamedObjects(inputs, recorded, () =>
+    loadInputs({ ...options, releaseFromFolder: true }, pinned.pathOf),
+  );
   const baseline = recorded && renamed.baseline(recorded);
-  const earlier = against === undefined ? undefined : await loadEarlierRevision(against, options, inputs);
+  const earlier =
+    against === undefined ? undefined : await loadEarlierRevision(against, options, inputs, pinned.pathOf);
+  onFetched?.(pinned.save(inputs.flatMap(({ messages }) => messages.unread)));
 
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
@@ -86,7 +102,7 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
     phase,
     accept: renamed.accept(inputs[0]!.config.accept),
   });
-  const folders = editableFolders(paths, root);
+  const folders = editableFolders(options.paths, options.root);
   return { ...review, findings: review.findings.map((finding) => withPatch(finding, folders)) };
 }
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { compareUnread, compareWarnings, withoutUnreadChanges } from '../check/change-notes.ts';
 import type { EntryPointResult } from '../check/review.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
+import type { Download } from '../load/context/load-context.ts';
 import { displayPath } from '../load/files/files.ts';
 import { changedFilesAt } from '../load/git/changed-files.ts';
 import { loadInputsAt, type Input } from '../load/input.ts';
@@ -24,31 +25,39 @@ export async function loadEarlierRevision(
   ref: string,
   options: LoadOptions,
   current: readonly Input[],
+  download?: Download,
 ): Promise<EarlierRevision> {
   const formers = new Map<Input, Input>();
   const changedFiles = new Map<Note, readonly string[]>();
-  const inputs = await loadInputsAt(ref, options, (earlier, copy) => {
-    const known = new Map<string, string[]>();
-    const changedAmong = (paths: readonly string[]): string[] =>
-      distinct(paths.flatMap((path) => cached(known, path, () => changedFilesAt(path, copy))));
-    for (const note of [...current, ...earlier].flatMap(({ messages }) => messages.unread)) {
-      const own = note.files ?? (note.object || !note.origin ? [] : [resolve(note.origin.file)]);
-      changedFiles.set(
-        note,
-        changedAmong(own).map((file) => displayPath(file)),
-      );
-    }
-    const labels = new Set(current.map(({ label }) => label));
-    const unpaired = earlier.filter(({ label }) => !labels.has(label));
-    for (const input of current) {
-      const same =
-        current.length === 1 && earlier.length === 1 ? earlier[0] : earlier.find(({ label }) => label === input.label);
-      // A folder that has lost what referred to it becomes an entry point, though the change has not touched it.
-      const isUntouched = (): boolean => changedAmong(filesOfInput(input)).length === 0;
-      const former = same ?? mostAlike(input, unpaired) ?? (isUntouched() ? input : undefined);
-      if (former) formers.set(input, former);
-    }
-  });
+  const inputs = await loadInputsAt(
+    ref,
+    options,
+    (earlier, copy) => {
+      const known = new Map<string, string[]>();
+      const changedAmong = (paths: readonly string[]): string[] =>
+        distinct(paths.flatMap((path) => cached(known, path, () => changedFilesAt(path, copy))));
+      for (const note of [...current, ...earlier].flatMap(({ messages }) => messages.unread)) {
+        const own = note.files ?? (note.object || !note.origin ? [] : [resolve(note.origin.file)]);
+        changedFiles.set(
+          note,
+          changedAmong(own).map((file) => displayPath(file)),
+        );
+      }
+      const labels = new Set(current.map(({ label }) => label));
+      const unpaired = earlier.filter(({ label }) => !labels.has(label));
+      for (const input of current) {
+        const same =
+          current.length === 1 && earlier.length === 1
+            ? earlier[0]
+            : earlier.find(({ label }) => label === input.label);
+        // A folder that has lost what referred to it becomes an entry point, though the change has not touched it.
+        const isUntouched = (): boolean => changedAmong(filesOfInput(input)).length === 0;
+        const former = same ?? mostAlike(input, unpaired) ?? (isUntouched() ? input : undefined);
+        if (former) formers.set(input, former);
+      }
+    },
+    download,
+  );
   return { inputs, formers, changedFiles };
 }
 

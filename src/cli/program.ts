@@ -5,6 +5,7 @@ import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
 import { defineCompletion } from './completion.ts';
+import { checkOutputs, CI_FORMATS } from './options/check-outputs.ts';
 import {
   formatOption,
   lazyAction,
@@ -73,13 +74,15 @@ function defineCheckCommands(program: Command): void {
     )
     .addOption(new Option('--phase <phase>', 'check this phase alone').choices(['install', 'update', 'teardown']))
     .option('--against <ref>', 'compare with a git ref or a folder, and check the update from it')
+    .option('--fetch', 'first download the remote sources that are missing, and pin them in tideway.lock')
     .option('--strict', 'also fail on a teardown race, and on anything unread')
     .option('--baseline <file>', 'do not fail on the findings in this file')
     .option('--update-baseline', "write today's findings to the baseline file")
     .option('--fix', 'make the checked edits in plain YAML files, and check again')
     .option('--verbose', 'draw every finding in full, and list every note, old ones too')
     .addOption(reportOption())
-    .addOption(formatOption('sarif', 'github', 'markdown'))
+    .addOption(formatOption(...CI_FORMATS))
+    .option('--output <format=file>', 'also write the result to a file, in that format; may be repeated', checkOutputs)
     .action(lazyAction(() => import('./commands/check.ts')));
   program
     .command('explain')
@@ -108,9 +111,9 @@ function defineCheckCommands(program: Command): void {
     .summary('cache the remote charts and repositories that the input refers to')
     .description(
       'Download the charts, chart dependencies, git sources and Kustomize bases that the input refers to, ' +
-        'at any depth, into the cache. `check` reads them from there and never uses the network.',
+        'at any depth, into the cache. `check` reads them from there. The pins in tideway.lock are obeyed, and none is added.',
     )
-    .argument('<paths...>', 'files, folders, charts or overlays')
+    .argument('[paths...]', 'files, folders, charts or overlays (default: as for check)')
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/fetch.ts')));

@@ -65,6 +65,7 @@ export async function loadInputsAt(
   options: LoadOptions,
   /** Runs while the copy of that revision's files still exists. */
   inspect?: (inputs: readonly Input[], copy: BaseRevision) => void,
+  download?: Download,
 ): Promise<Input[]> {
   const base = baseFolderOf(options);
   const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
@@ -85,7 +86,7 @@ export async function loadInputsAt(
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
     const targets = targetsFor(options, config);
-    const context = new LoadContext(earlier, earlierConfig, copy);
+    const context = new LoadContext(earlier, earlierConfig, copy, download);
     const inputs = await inputsOf(
       context,
       options.paths,

@@ -100,7 +100,7 @@ export function unreadItems(notes: readonly Note[], room: number): Item[] {
   const files = distinct(unfetched.flatMap(({ changedFiles = [] }) => changedFiles));
   const change = files.length > 0 ? `The change to ${someOf(files)} was not checked. ` : '';
   const text = `${change}${counted(unfetched.length, 'source')} have not been fetched, for ${someOf(names)}.`;
-  const help = 'run `tideway fetch`, or give their folders under `charts` or `repositories` in tideway.yaml.';
+  const help = 'add --fetch, or give their folders under `charts` or `repositories` in tideway.yaml.';
   const others = notes.filter((note) => !unfetched.includes(note));
   return [...byCause(others, room - 1, unreadItem), { text, help }];
 }

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
@@ -211,17 +211,25 @@ describe.concurrent('formats for CI', () => {
     expect(github!.stdout + markdown!.stdout + text!.stdout).not.toContain('\u001b');
   });
 
-  it("run from the action's script", () => {
-    const { cwd } = within({ 'my app/all.yaml': racing });
-    const step = (load(readFileSync('action.yml', 'utf8')) as { runs: { steps: { run: string }[] } }).runs.steps.at(
-      -1,
-    )!;
-    const inputs = { CHECK_PATH: 'my app\n', CHECK_AS: 'argocd', CHECK_STRICT: 'true', CHECK_SARIF: 'out.sarif' };
-    const env = { ...process.env, ...inputs, TIDEWAY: PROGRAM, GITHUB_STEP_SUMMARY: 'summary.md' };
-    const { status, stdout } = spawnSync('bash', ['-eo', 'pipefail', '-c', step.run], { cwd, env, encoding: 'utf8' });
-    expect([status, stdout]).toEqual([1, expect.stringMatching(/^::error file=my app\/all.yaml/)]);
+  it("run from the action's script, which keeps accepted findings out of code scanning", () => {
+    const folder = 'my app $(touch run)';
+    const { cwd } = within({ [`${folder}/all.yaml`]: racing });
+    const { steps } = (
+      load(readFileSync('action.yml', 'utf8')) as { runs: { steps: { name: string; run?: string }[] } }
+    ).runs;
+    expect(steps.filter(({ run }) => run?.includes('${{'))).toEqual([]);
+    const script = steps.find(({ name }) => name === 'Check')!.run!;
+    const inputs = { CHECK_PATH: `${folder}\n`, CHECK_AS: 'argocd', CHECK_STRICT: 'true', CHECK_SARIF: 'out.sarif' };
+    const runner = { TIDEWAY: PROGRAM, GITHUB_STEP_SUMMARY: 'summary.md', RUNNER_TEMP: cwd };
+    const env = { ...process.env, ...inputs, ...runner, CHECK_FETCH: 'true' };
+    const run = () => spawnSync('bash', ['-eo', 'pipefail', '-c', script], { cwd, env, encoding: 'utf8' });
+    const results = () => JSON.parse(readFileSync(join(cwd, 'out.sarif'), 'utf8')).runs[0].results;
+
+    expect(run()).toMatchObject({ status: 1, stdout: expect.stringContaining(`::error file=${folder}/all.yaml`) });
     expect(readFileSync(join(cwd, 'summary.md'), 'utf8')).toContain('### Tideway: race');
-    expect(JSON.parse(readFileSync(join(cwd, 'out.sarif'), 'utf8')).runs[0].results).toHaveLength(1);
+    expect(results()).toHaveLength(1);
+    writeFileSync(join(cwd, 'tideway.yaml'), `accept: [{code: ${results()[0].ruleId}, object: '*/*', reason: known}]`);
+    expect([run().status, results(), existsSync(join(cwd, 'run'))]).toEqual([0, [], false]);
   });
 });
 

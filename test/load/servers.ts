@@ -9,17 +9,23 @@ import { afterAll } from 'vitest';
 import { echoChart, repository } from './repository.ts';
 
 const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
-const digestOf = (content: Buffer | string): string => `sha256:${createHash('sha256').update(content).digest('hex')}`;
+export const digestOf = (content: Buffer | string): string =>
+  `sha256:${createHash('sha256').update(content).digest('hex')}`;
 
 /** Serves chart `echo` in these versions, and the repositories under `gitRoot` at /git/. */
 export async function startServer(versions: string[], gitRoot = '') {
-  const files = new Map<string, Buffer | string>();
+  const files = new Map<string, Buffer | string>([['/token', '{"token":"anonymous"}']]);
   const requests: string[] = [];
   const server = createServer((request, response) => {
     const [path, query = ''] = request.url!.split('?');
     requests.push(path);
     if (path.startsWith('/git/'))
       return serveGit(request, response, { GIT_PROJECT_ROOT: gitRoot, PATH_INFO: path.slice(4), QUERY_STRING: query });
+    // As public registries do, it wants a token even from an anonymous reader.
+    if (path.startsWith('/v2/artifacts/') && request.headers.authorization !== 'Bearer anonymous') {
+      const challenge = `Bearer realm="http://${request.headers.host}/token",service="test",scope="repository:artifacts:pull"`;
+      return response.writeHead(401, { 'www-authenticate': challenge }).end();
+    }
     const content = files.get(path);
     if (content === undefined) return response.writeHead(404).end();
     const type = path.includes('/manifests/') ? OCI_MANIFEST : 'application/octet-stream';

@@ -7,6 +7,8 @@ import { knownFaultsOf } from '../../check/findings/accepted.ts';
 import { isOpen } from '../../check/findings/finding.ts';
 import type { Review } from '../../check/review.ts';
 import { STANDARD_INPUT } from '../../load/files/files.ts';
+import { replaceFile } from '../../load/files/replace-file.ts';
+import type { FetchSummary } from '../../load/remote/pinned-sources.ts';
 import { InputError } from '../../model/problem.ts';
 import { DEFAULT_WIDTH } from '../../report/chain.ts';
 import { fixLines } from '../../report/findings-fixed.ts';
@@ -14,14 +16,20 @@ import { findingsGithub, findingsMarkdown } from '../../report/findings-github.t
 import { findingsJson } from '../../report/findings-json.ts';
 import { findingsText, type TextStyle } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/text-format.ts';
+import type { CheckFormat, CheckOutput } from '../options/check-outputs.ts';
 import type { ReportFlag } from '../options/flags.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { printLines, printWarning } from '../terminal/output.ts';
 
 interface Flags extends CheckPathsOptions, ReportFlag {
-  readonly format: 'text' | 'json' | 'sarif' | 'github' | 'markdown';
+  readonly format: CheckFormat;
+  readonly output?: readonly CheckOutput[];
+  readonly fetch?: boolean;
   readonly verbose?: boolean;
   readonly fix?: boolean;
 }
+
+/** A terminal, or with neither field a file. */
+type Stream = Partial<Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>>;
 
 const NARROWEST = 60;
 
@@ -33,9 +41,12 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     throw new InputError('--update-baseline needs --baseline FILE, and takes neither --against nor --phase');
   }
   if (updateBaseline && report) throw new InputError('--update-baseline writes no report, so it takes no --report');
+  if (updateBaseline && flags.output)
+    throw new InputError('--update-baseline writes no result, so it takes no --output');
   if (flags.fix && (updateBaseline || paths.includes(STANDARD_INPUT)))
     throw new InputError('--fix edits files, so it takes neither standard input nor --update-baseline');
-  const review = await (flags.fix ? fixAndCheck : checkPaths)(paths, flags);
+  const onFetched = flags.fetch ? printFetched : undefined;
+  const review = await (flags.fix ? fixAndCheck : checkPaths)(paths, { ...flags, onFetched });
 
   if (updateBaseline) {
     const known = knownFaultsOf([...review.findings.filter(isOpen), ...review.folded]);
@@ -45,7 +56,10 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     );
     return 0;
   }
-  await print(review, flags);
+  printLines(await resultLines(review, flags, process.stdout));
+  for (const { format, file } of flags.output ?? []) {
+    replaceFile(file, (await resultLines(review, { ...flags, format }, {})).map((line) => `${line}\n`).join(''));
+  }
   if (report) {
     const { writeReport, checkReport } = await import('../terminal/report-file.ts');
     writeReport(
@@ -64,16 +78,30 @@ async function fixAndCheck(paths: string[], flags: Flags): Promise<Review> {
   return outcome.review;
 }
 
-function styleFor(stream: NodeJS.WriteStream, { verbose, fix }: Flags): TextStyle {
+function styleFor(stream: Stream, { verbose, fix }: Flags): TextStyle {
   const width = Math.max(stream.columns || DEFAULT_WIDTH, NARROWEST);
   return { colours: coloursFor(stream), width, verbose, hasFixed: fix };
 }
 
-async function print(review: Review, flags: Flags): Promise<void> {
+async function resultLines(review: Review, flags: Flags, stream: Stream): Promise<string[]> {
   const { format } = flags;
-  if (format === 'text') printLines(findingsText(review, styleFor(process.stdout, flags)));
-  else if (format === 'json') printJson(findingsJson(review));
-  else if (format === 'sarif')
-    printJson((await import('../../report/findings-sarif.ts')).findingsSarif(review, manifest.version));
-  else printLines(format === 'github' ? findingsGithub(review) : findingsMarkdown(review));
+  const json = (value: unknown): string[] => [JSON.stringify(value, undefined, 2)];
+  if (format === 'text') return findingsText(review, styleFor(stream, flags));
+  if (format === 'json') return json(findingsJson(review));
+  if (format === 'github') return findingsGithub(review);
+  if (format === 'markdown') return findingsMarkdown(review);
+  // GitHub ignores SARIF's `suppressions`, and would open an alert for each accepted finding.
+  const findings = review.findings.filter(({ accepted }) => format === 'sarif' || !accepted);
+  const { findingsSarif } = await import('../../report/findings-sarif.ts');
+  return json(findingsSarif({ ...review, findings }, manifest.version));
+}
+
+function printFetched({ lockFile, downloaded, added, dropped, failures }: FetchSummary): void {
+  for (const failure of failures) printWarning(failure);
+  const changes = [
+    added > 0 && `added ${counted(added, 'pin')}`,
+    dropped > 0 && `dropped ${counted(dropped, 'unused pin')}`,
+  ].filter(Boolean);
+  if (downloaded > 0) console.error(`Fetched ${counted(downloaded, 'source')}.`);
+  if (changes.length > 0) console.error(`Wrote ${plain(lockFile)}: ${changes.join(', ')}. Commit it.`);
 }

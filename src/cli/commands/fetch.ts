@@ -1,6 +1,9 @@
+import { checkedInput } from '../../app/check.ts';
+import { kindOfPath } from '../../load/files/files.ts';
 import { loadInputs } from '../../load/input.ts';
-import { download, whyNotFetched } from '../../load/remote/download.ts';
-import { describeRemote, type Remote } from '../../load/remote/remote.ts';
+import { download, downloadPinned } from '../../load/remote/download.ts';
+import { PinnedSources } from '../../load/remote/pinned-sources.ts';
+import { describeRemote, pinnedPathOf, whyNotFetched, type Remote } from '../../load/remote/remote.ts';
 import { UnreadSource } from '../../load/result/result.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
@@ -20,9 +23,18 @@ interface Outcome {
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
   const sources: Outcome[] = [];
-  const fetchOne = async (remote: Remote): Promise<void> => {
+  const options = checkedInput(paths, flags);
+  const pinned = new PinnedSources(options, false);
+  const obeyingPin = async (remote: Remote): Promise<Outcome['status']> => {
+    const pin = pinned.pinOf(remote);
+    if (!pin) return download(remote);
+    if (kindOfPath(pinnedPathOf(remote, pin))) return 'cached';
+    await downloadPinned(remote, pin);
+    return 'fetched';
+  };
+  const fetchOne = async (remote: Remote): Promise<string | undefined> => {
     const source = describeRemote(remote);
-    const outcome = await download(remote).then(
+    const outcome = await obeyingPin(remote).then(
       (status): Outcome => ({ source, status }),
       (error: unknown): Outcome => ({ source, status: 'failed', error: whyNotFetched(error) }),
     );
@@ -30,8 +42,9 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     if (flags.format === 'text')
       printLines([plain([`${outcome.status.padEnd(7)} ${source}`, outcome.error].filter(Boolean).join(': '))]);
     if (outcome.error !== undefined) throw new UnreadSource(FAILED, outcome.error);
+    return pinned.pathOf(remote);
   };
-  const inputs = await loadInputs({ ...flags, paths, follow: true, lenient: true }, fetchOne);
+  const inputs = await loadInputs(options, fetchOne);
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   for (const { code, message } of inputs.flatMap(({ messages }) => messages.unread))
     if (code !== FAILED) printWarning(message);

@@ -89,10 +89,14 @@ export interface ReportFlag {
 export function reportOption(): Option {
   return new Option('--report <file.html>', 'also write the result as a page that works offline').argParser((file) => {
     if (!/\.html?$/i.test(file)) throw new InvalidArgumentError('Name a file that ends in .html.');
-    if (isFolder(file)) throw new InvalidArgumentError('It is a folder.');
-    if (!isFolder(dirname(file))) throw new InvalidArgumentError(`There is no folder ${dirname(file)}.`);
-    return file;
+    return outputFile(file);
   });
+}
+
+export function outputFile(file: string): string {
+  if (isFolder(file)) throw new InvalidArgumentError('It is a folder.');
+  if (!isFolder(dirname(file))) throw new InvalidArgumentError(`There is no folder ${dirname(file)}.`);
+  return file;
 }
 
 function isFolder(path: string): boolean {

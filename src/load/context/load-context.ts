@@ -14,7 +14,8 @@ import { parseDocuments } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
 import { TrustBoundary, withoutReason } from './trust-boundary.ts';
 
-export type Download = (remote: Remote) => Promise<void>;
+/** Fetches a source, if the run may. It returns the source's path where that is not `cachePathOf`, as for a pin. */
+export type Download = (remote: Remote, copy?: BaseRevision) => Promise<string | undefined>;
 
 /** State shared by one load: its options, its configuration, and caches of what it has read and rendered. */
 export class LoadContext {
@@ -85,11 +86,10 @@ export class LoadContext {
   async localPathOf(remote: Remote): Promise<string> {
     const mapped = mappedFolder(remote, this.config);
     if (mapped) return mapped;
-    const path = cachePathOf(remote);
-    const download = this.#download;
-    if (download) await this.once(['download', path], () => download(remote));
+    const [unpinned, download] = [cachePathOf(remote), this.#download];
+    const path = (download && (await this.once(['download', unpinned], () => download(remote, this.copy)))) ?? unpinned;
     if (kindOfPath(path)) return path;
-    const section = { git: 'repositories', chart: 'charts', file: undefined }[remote.kind];
+    const section = { git: 'repositories', artifact: 'repositories', chart: 'charts', file: undefined }[remote.kind];
     const otherwise = section ? `, or give its folder under \`${section}\` in tideway.yaml` : '';
     throw new UnreadSource(
       'not-fetched',

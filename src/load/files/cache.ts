@@ -8,7 +8,10 @@ export function cacheFolder(): string {
   return resolve(TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway'));
 }
 
-export function cachePath(section: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
+export function cachePath(
+  section: 'rendered' | 'charts' | 'git' | 'artifacts' | 'files',
+  key: Iterable<string | Buffer>,
+): string {
   const hash = createHash('sha256');
   for (const part of key) hash.update(`${Buffer.byteLength(part)}:`).update(part);
   return join(cacheFolder(), section, hash.digest('hex').slice(0, 32));

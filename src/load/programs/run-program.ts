@@ -54,6 +54,8 @@ export interface ProgramOptions {
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string;
+  /** Append its standard error to its output. */
+  readonly withStderr?: boolean;
   /** In bytes. */
   readonly largestOutput?: number;
   /** The milliseconds for which it may print nothing. For a program that reports its progress over a network. */
@@ -115,7 +117,7 @@ function execute(
     child.on('close', (code, killer) => {
       for (const timer of [deadline, silence]) clearTimeout(timer);
       signal?.removeEventListener('abort', stop);
-      if (!reason && code === 0) return resolve(Buffer.concat(stdout));
+      if (!reason && code === 0) return resolve(Buffer.concat(options.withStderr ? [...stdout, ...stderr] : stdout));
       const text = Buffer.concat(stderr).toString();
       reject(reason ?? new ProgramFailure(basename(path), cwd ? text.replaceAll(cwd, '') : text, code ?? killer));
     });

@@ -1,15 +1,22 @@
 import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import semver from 'semver';
-import { messageOf } from '../../model/problem.ts';
+import { valueAt } from '../../model/json.ts';
+import { filesInArchive } from '../files/archive.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
-import { kindOfPath, readStream } from '../files/files.ts';
+import { writeInside } from '../files/confine.ts';
+import { CHART_FILE } from '../files/detect-renderer.ts';
+import { kindOfPath, readBytes } from '../files/files.ts';
 import { commitOf, exportCommit, git } from '../git/commands.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
 import { InvalidSource } from '../result/result.ts';
-import { cachePathOf, describeRemote, type Remote, type RemoteChart } from './remote.ts';
+import { readValue } from '../yaml/documents.ts';
+import { bodyOf, get, isLoopback } from './http.ts';
+import { digestOf, verifyPin, type Downloaded, type Pin } from './pin.ts';
+import { pullArtifact } from './pull-artifact.ts';
+import { cachePathOf, describeRemote, pinnedPathOf, whyNotFetched, type Remote, type RemoteChart } from './remote.ts';
+import { isRange, newestTag } from './tags.ts';
 
-const LONGEST_DOWNLOAD = 120_000;
 const COMMIT = /^[0-9a-f]{7,64}$/;
 /** `ext::` would run a command, and `file` would read another repository on this machine. */
 const GIT_ENV = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git', GIT_TERMINAL_PROMPT: '0' };
@@ -18,17 +25,35 @@ const GIT_ENV = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git', GIT_TERMINAL_PROMPT:
 export async function download(remote: Remote): Promise<'fetched' | 'cached'> {
   const place = cachePathOf(remote);
   if (kindOfPath(place) && isFixed(remote)) return 'cached';
-  await mkdir(dirname(place), { recursive: true, mode: 0o700 });
-  await inTemporaryFolder(async (folder) => {
-    const result = await fetchInto(folder, remote);
+  await withDownload(remote, {}, async ({ path }) => {
     await rm(place, { recursive: true, force: true });
-    await rename(result, place);
-  }, dirname(place));
+    await rename(path, place);
+  });
   return 'fetched';
 }
 
+/** Puts what a pin names into the cache, or with no pin what the source is now, and returns the whole pin. */
+export function downloadPinned(remote: Remote, pinned: Pin = {}): Promise<Pin> {
+  return withDownload(remote, pinned, async ({ path, pin }) => {
+    verifyPin(pin, pinned);
+    const place = pinnedPathOf(remote, pin);
+    // Another name for the same content, or another run, may have got there first.
+    await rename(path, place).catch((error: unknown) => {
+      if (!kindOfPath(place)) throw error;
+    });
+    return pin;
+  });
+}
+
+/** Downloads into a folder of the cache, so that the result can be moved into place at once. */
+async function withDownload<T>(remote: Remote, pin: Pin, keep: (downloaded: Downloaded) => Promise<T>): Promise<T> {
+  const section = dirname(cachePathOf(remote));
+  await mkdir(section, { recursive: true, mode: 0o700 });
+  return inTemporaryFolder(async (folder) => keep(await fetchInto(folder, remote, pin)), section);
+}
+
 /** Like `download`, but a failure makes the source invalid. */
-export async function downloadOrFail(remote: Remote): Promise<void> {
+export async function downloadOrFail(remote: Remote): Promise<undefined> {
   try {
     await download(remote);
   } catch (error) {
@@ -36,56 +61,69 @@ export async function downloadOrFail(remote: Remote): Promise<void> {
   }
 }
 
-export function whyNotFetched(error: unknown): string {
-  return messageOf(error instanceof Error && error.cause ? error.cause : error);
-}
-
 function isFixed(remote: Remote): boolean {
   if (remote.kind === 'file') return false;
+  if (remote.kind === 'artifact' && remote.revision.includes(':')) return true;
   return remote.kind === 'chart'
     ? remote.digest !== undefined || semver.valid(remote.version) !== null
     : COMMIT.test(remote.revision) || semver.valid(remote.revision) !== null;
 }
 
-function fetchInto(folder: string, remote: Remote): Promise<string> {
-  if (remote.kind === 'chart') return pullChart(folder, remote);
-  return remote.kind === 'git' ? fetchCommit(folder, remote.url, remote.revision) : fetchFile(folder, remote.url);
+function fetchInto(folder: string, remote: Remote, pin: Pin): Promise<Downloaded> {
+  switch (remote.kind) {
+    case 'chart':
+      return pullChart(folder, remote, pin);
+    case 'git':
+      return fetchCommit(folder, remote.url, pin.commit ?? remote.revision);
+    case 'artifact':
+      return pullArtifact(folder, remote.url, remote.revision, pin);
+    case 'file':
+      return fetchFile(folder, remote.url);
+  }
 }
 
-async function pullChart(folder: string, { url, name, version, digest, plainHttp }: RemoteChart): Promise<string> {
+async function pullChart(folder: string, chart: RemoteChart, pin: Pin): Promise<Downloaded> {
+  const { url, name, plainHttp } = chart;
   const scheme = /^([\w+]+):\/\//.exec(url)?.[1] ?? 'oci';
+  const version = pin.version ?? chart.version;
+  const digest = chart.digest ?? (scheme === 'oci' ? pin.digest : undefined);
   // Helm hands any other scheme to a plugin.
   if (!['oci', 'http', 'https'].includes(scheme)) throw new Error('only http, https and oci repositories are fetched');
   if (!/^\w[\w./-]*$/.test(name)) throw new Error('that is not the name of a chart');
   if (digest && (scheme !== 'oci' || !/^sha\d+:[0-9a-f]+$/.test(digest)))
     throw new Error('that is not the digest of an OCI chart');
   const registry = url.replace('oci://', '').replace(/\/+$/, '');
-  const isPlain = plainHttp || /^(localhost|127\.0\.0\.1|\[::1\])[:/]/.test(registry);
+  const isPlain = plainHttp || isLoopback(registry);
   const where =
     scheme === 'oci'
       ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}${digest ? `@${digest}` : ''}`]
       : [`--repo=${url}`, '--', name];
   const pinned = version && !digest ? [`--version=${version}`] : [];
-  const args = ['pull', '--untar', '--untardir=chart', ...pinned, ...where];
-  await runProgram(programPath('helm'), args, { cwd: folder, env: { HELM_CACHE_HOME: join(folder, 'helm') } });
-  const unpacked = (await readdir(join(folder, 'chart'))).map((entry) => join(folder, 'chart', entry));
-  const chart = unpacked.find((path) => kindOfPath(join(path, 'Chart.yaml')));
-  if (!chart) throw new Error('the archive holds no chart');
-  return chart;
+  const [packed, path] = [join(folder, 'packed'), join(folder, 'chart')];
+  await mkdir(packed);
+  const options = { cwd: packed, env: { HELM_CACHE_HOME: join(folder, 'helm') }, withStderr: true };
+  const said = await runProgram(programPath('helm'), ['pull', ...pinned, ...where], options);
+  const archive = join(packed, (await readdir(packed))[0] ?? name);
+  for (const [file, content] of await filesInArchive(archive, 'its archive')) writeInside(path, file, content);
+  const found = valueAt(readValue(join(path, CHART_FILE)), 'version');
+  if (typeof found !== 'string' && typeof found !== 'number') throw new Error('the archive holds no chart');
+  // Helm verifies what it pulls by a digest. It tells the digest of a tag only in its output.
+  const pulled =
+    scheme === 'oci' ? (digest ?? /^Digest: (\S+)/m.exec(said.toString())?.[1]) : digestOf(readBytes(archive));
+  if (!pulled) throw new Error('Helm did not tell its digest');
+  return { path, pin: { version: String(found), digest: pulled } };
 }
 
-async function fetchCommit(folder: string, url: string, revision: string): Promise<string> {
+async function fetchCommit(folder: string, url: string, revision: string): Promise<Downloaded> {
   if (url.startsWith('-') || /^[-+]|:/.test(revision)) throw new Error('that is not a repository and a revision');
   const [store, files] = [join(folder, 'store'), join(folder, 'files')];
   const run = async (...args: string[]): Promise<string> =>
     (await git(store, args, { cwd: folder, env: GIT_ENV })).toString();
   await run('init', '--quiet', '--bare', '--template=');
   let ref = revision;
-  if (/[*^~<>=\s]|\.x\b/.test(revision)) {
+  if (isRange(revision)) {
     const tags = (await run('ls-remote', '--tags', '--refs', '--', url)).match(/(?<=refs\/tags\/)\S+/g) ?? [];
-    const tag = semver.maxSatisfying(tags, revision);
-    if (!tag) throw new Error('no tag is in that range');
-    ref = `refs/tags/${tag}`;
+    ref = `refs/tags/${newestTag(tags, revision)}`;
   }
   try {
     await run('fetch', '--quiet', '--depth=1', '--', url, ref);
@@ -99,12 +137,11 @@ async function fetchCommit(folder: string, url: string, revision: string): Promi
   if (!commit) throw new Error('the repository has no such revision');
   await mkdir(files);
   await exportCommit(store, commit, files);
-  return files;
+  return { path: files, pin: { commit } };
 }
 
-async function fetchFile(folder: string, url: string): Promise<string> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(LONGEST_DOWNLOAD) });
-  if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
-  await writeFile(join(folder, 'file'), await readStream(response.body, 'it is too large'));
-  return join(folder, 'file');
+async function fetchFile(folder: string, url: string): Promise<Downloaded> {
+  const [path, content] = [join(folder, 'file'), await bodyOf(await get(url))];
+  await writeFile(path, content);
+  return { path, pin: { digest: digestOf(content) } };
 }

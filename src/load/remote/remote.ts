@@ -1,10 +1,12 @@
 import { fromJsonText, listAt, textAt } from '../../model/json.ts';
+import { messageOf } from '../../model/problem.ts';
 import type { Config } from '../config/config.ts';
 import type { LoadOptions } from '../config/load-options.ts';
 import { cachePath } from '../files/cache.ts';
 import { kindOfPath } from '../files/files.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
 import { sourceMissing, UnreadSource } from '../result/result.ts';
+import type { Pin } from './pin.ts';
 
 export interface RemoteChart {
   readonly kind: 'chart';
@@ -20,7 +22,7 @@ export interface RemoteChart {
 
 export type Remote =
   | RemoteChart
-  | { readonly kind: 'git'; readonly url: string; readonly revision: string }
+  | { readonly kind: 'git' | 'artifact'; readonly url: string; readonly revision: string }
   | { readonly kind: 'file'; readonly url: string };
 
 /** Normalises the HTTPS, SSH and scp forms of a URL to one string. */
@@ -33,19 +35,34 @@ export function canonicalUrl(url: string): string {
   return bare.replace(/^([^/:]+):(?:22\/|443\/|(?!\d+(?:\/|$)))/, '$1/').replace(/(\.git)?\/*$/, '');
 }
 
-/** Names a remote for messages, without the credentials that its URL may hold. */
-export function describeRemote(remote: Remote): string {
-  const url = remote.url.replace(/\/\/[^/@]*@/, '//').replace(/\?.*/, '');
-  if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.digest ?? remote.version}`.trim()} of ${url}`;
-  return remote.kind === 'git' ? `${url} at ${remote.revision}` : url;
+export function withoutCredentials(url: string): string {
+  return url.replace(/\/\/[^/@]*@/, '//');
 }
 
+/** Names a remote for messages, without the credentials that its URL may hold. */
+export function describeRemote(remote: Remote): string {
+  const url = withoutCredentials(remote.url).replace(/\?.*/, '');
+  if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.digest ?? remote.version}`.trim()} of ${url}`;
+  return remote.kind === 'file' ? url : `${url} at ${remote.revision}`;
+}
+
+export function whyNotFetched(error: unknown): string {
+  return withoutCredentials(messageOf(error instanceof Error && error.cause ? error.cause : error));
+}
+
+const CACHE_SECTIONS = { git: 'git', artifact: 'artifacts', chart: 'charts', file: 'files' } as const;
+
+/** Where the cache has what a source was when it was last fetched. */
 export function cachePathOf(remote: Remote): string {
   if (remote.kind === 'file') return cachePath('files', [remote.url]);
-  const url = canonicalUrl(remote.url);
-  return remote.kind === 'git'
-    ? cachePath('git', [url, remote.revision])
-    : cachePath('charts', [url, remote.name, remote.digest ?? remote.version]);
+  const version = remote.kind === 'chart' ? [remote.name, remote.digest ?? remote.version] : [remote.revision];
+  return cachePath(CACHE_SECTIONS[remote.kind], [canonicalUrl(remote.url), ...version]);
+}
+
+/** Where the cache has a pinned source. Only a download that was verified against the pin is put there. */
+export function pinnedPathOf(remote: Remote, { commit = '', version = '', digest = '' }: Pin): string {
+  const name = remote.kind === 'chart' ? remote.name : '';
+  return cachePath(CACHE_SECTIONS[remote.kind], [canonicalUrl(remote.url), name, commit, version, digest]);
 }
 
 /** The folder that tideway.yaml maps a remote to. An entry for one version wins over an entry for all. */
@@ -53,10 +70,10 @@ export function mappedFolder(remote: Remote, { repositories = [], charts = [] }:
   if (remote.kind === 'file') return undefined;
   const isUrl = (url = remote.url): boolean => canonicalUrl(url) === canonicalUrl(remote.url);
   const entries: readonly { path: string; version?: string; revision?: string }[] =
-    remote.kind === 'git'
+    remote.kind !== 'chart'
       ? repositories.filter(({ url }) => isUrl(url))
       : charts.filter(({ name, repository }) => name === remote.name && isUrl(repository));
-  const versions = remote.kind === 'git' ? [remote.revision] : [remote.digest || remote.version, remote.version];
+  const versions = remote.kind !== 'chart' ? [remote.revision] : [remote.digest || remote.version, remote.version];
   const entry = [...versions, undefined]
     .map((wanted) => entries.findLast(({ version, revision }) => (version ?? revision) === wanted))
     .find(Boolean);

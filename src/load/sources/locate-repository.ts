@@ -67,7 +67,8 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
   }
   // If other sources of this URL are found among the user's files, this one has a wrong path.
   const ifLocal = defect && { ...defect, repository: repositoryKey({ ...address, url, revision }) };
-  if (address.isArtifact) {
+  const isPulled = address.url.startsWith('oci://') && !context.options.live;
+  if (address.isArtifact && !isPulled) {
     throw new UnreadSource(
       'not-fetched',
       `${describeRemote(remote)} is not a git repository that can be fetched; give its folder under \`repositories\` in tideway.yaml`,
@@ -75,7 +76,8 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
     );
   }
   try {
-    return { url, revision, path: await context.localPathOf(remote) };
+    const artifact = { kind: 'artifact', url: address.url, revision: address.revision || 'latest' } as const;
+    return { url, revision, path: await context.localPathOf(isPulled ? artifact : remote) };
   } catch (error) {
     if (!(error instanceof UnreadSource)) throw error;
     if (!path) throw Object.assign(error, { defect: ifLocal });

@@ -84,7 +84,7 @@ export async function copyChart(
 
 /** A packed chart has no files on disk, so its objects give the archive as their origin. */
 async function copyArchive(sandbox: Sandbox, at: string, path: string, context: LoadContext): Promise<CopiedChart> {
-  const { filesInArchive } = await import('./chart-archive.ts');
+  const { filesInArchive } = await import('../../files/archive.ts');
   for (const [name, content] of await filesInArchive(path, context.show(path))) {
     sandbox.contents.set(`${at}/${name}`, content);
     sandbox.paths.set(`${at}/${name}`, path);
@@ -148,7 +148,7 @@ async function packsSchemaWithReferences(name: string, content: Buffer, depth = 
   if (!/(^|[\\/])charts[\\/].*\.tgz$/.test(name)) return false;
   if (depth === DEEPEST_ARCHIVE)
     throw new InvalidSource('source-cycle', `its packed charts nest more than ${depth} deep`);
-  const { entriesOfArchive } = await import('./chart-archive.ts');
+  const { entriesOfArchive } = await import('../../files/archive.ts');
   const entries = await entriesOfArchive(content).catch(() => undefined);
   if (!entries) return true;
   for (const entry of entries) {

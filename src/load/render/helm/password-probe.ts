@@ -36,7 +36,7 @@ export function revealedPasswords(text: string): string[] {
 }
 
 async function unpack(archive: string): Promise<string> {
-  const { filesInArchive } = await import('./chart-archive.ts');
+  const { filesInArchive } = await import('../../files/archive.ts');
   const folder = archive.slice(0, -'.tgz'.length);
   const files = await filesInArchive(archive, basename(archive));
   for (const [name, content] of files) writeInside(dirname(archive), join(basename(folder), name), content);

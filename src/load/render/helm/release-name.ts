@@ -18,6 +18,6 @@ export function releaseNamedAfterPath(path: string): string {
 
 /** An archive that cannot be unpacked is reported when it is rendered. */
 async function packedChartFile(path: string): Promise<string | undefined> {
-  const { filesInArchive } = await import('./chart-archive.ts');
+  const { filesInArchive } = await import('../../files/archive.ts');
   return (await filesInArchive(path, path).catch(() => undefined))?.get(CHART_FILE)?.toString();
 }

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
-import { LARGEST_FILE, readBytes, whyUnreadable } from '../../files/files.ts';
-import { sourceMissing } from '../../result/result.ts';
+import { LARGEST_FILE, readBytes, whyUnreadable } from './files.ts';
+import { sourceMissing } from '../result/result.ts';
 
 interface ArchiveEntry {
   /** As Helm reads it: with forward slashes, and with no `.` or `..` inside. */
@@ -11,6 +11,7 @@ interface ArchiveEntry {
   readonly content: Buffer;
 }
 
+/** The files of a packed chart, without its top folder. */
 export async function filesInArchive(path: string, name: string): Promise<Map<string, Buffer>> {
   try {
     const files = (await entriesOfArchive(readBytes(path))).filter(({ isFile }) => isFile);
