@@ -3,9 +3,11 @@ import { compareUnread, compareWarnings, withoutUnreadChanges } from '../check/c
 import type { EntryPointResult } from '../check/review.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import type { Download } from '../load/context/load-context.ts';
-import { displayPath } from '../load/files/files.ts';
+import { displayPath, kindOfPath } from '../load/files/files.ts';
+import { pathInCopy } from '../load/git/base-revision.ts';
 import { changedFilesAt } from '../load/git/changed-files.ts';
 import { loadInputsAt, type Input } from '../load/input.ts';
+import { NO_TARGET } from '../load/targets/read-targets.ts';
 import { filesOf } from '../load/tree/follow-sources.ts';
 import { cached, distinct } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
@@ -33,6 +35,11 @@ export async function loadEarlierRevision(
     ref,
     options,
     (earlier, copy) => {
+      // A review must not pass over a chart or an overlay that the change adds outside the targets.
+      for (const { messages } of current) {
+        const isAdded = ({ origin }: Note): boolean => !kindOfPath(pathInCopy(resolve(origin!.file), copy));
+        messages.unread.push(...messages.assumed.filter((note) => note.code === NO_TARGET && isAdded(note)));
+      }
       const known = new Map<string, string[]>();
       const changedAmong = (paths: readonly string[]): string[] =>
         distinct(paths.flatMap((path) => cached(known, path, () => changedFilesAt(path, copy))));

@@ -85,6 +85,12 @@ function defineCheckCommands(program: Command): void {
     .option('--output <format=file>', 'also write the result to a file, in that format; may be repeated', checkOutputs)
     .action(lazyAction(() => import('./commands/check.ts')));
   program
+    .command('init')
+    .description('write what this repository deploys as targets in tideway.yaml, and print the CI step')
+    .addOption(namespaceOption('the namespace of the charts that it finds').default('default'))
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/init.ts')));
+  program
     .command('explain')
     .description('describe a finding')
     .argument('[code]', 'the code in its brackets; with none, all codes are listed')

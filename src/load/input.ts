@@ -21,7 +21,7 @@ import { pathInCopy, withBaseRevision, type BaseRevision } from './git/base-revi
 import { joinContents, LoadMessages } from './result/result.ts';
 import { repositoryKey } from './sources/locate-repository.ts';
 import { earlierTargets } from './targets/earlier-targets.ts';
-import { readTargets, targetsIn } from './targets/read-targets.ts';
+import { outsideTargets, readTargets, targetsIn } from './targets/read-targets.ts';
 import { allNodes, toStack } from './tree/follow-sources.ts';
 
 export interface Input {
@@ -114,6 +114,7 @@ async function inputsOf(
   const read = targets
     ? await readTargets(targets, resolve(context.base, context.options.paths[0] ?? ''), context, messages)
     : await readGroups(candidates, context, messages, paths.join(', '));
+  if (targets) read[0]?.messages.assumed.push(...outsideTargets(candidates, read, context));
   const groups = context.options.useCiValues ? (await Promise.all(read.map(withCiValues))).flat() : read;
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig =
@@ -125,7 +126,8 @@ async function inputsOf(
   );
 }
 
-function targetsFor(options: LoadOptions, config: Config): Target[] | undefined {
+function targetsFor(options: LoadOptions, config: Config): readonly Target[] | undefined {
+  if (options.targets) return options.targets;
   const targets = options.useTargets ? targetsIn(resolve(baseFolderOf(options), options.paths[0]!), config) : [];
   return targets.length > 0 ? targets : undefined;
 }

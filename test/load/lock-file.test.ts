@@ -90,7 +90,7 @@ test('what is fetched is pinned, and later runs get the same after every source 
     { ...chart, url: `${host}/charts`, ref: '1.x', digest: digest('/charts/echo-1.0.0.tgz') },
     { ...chart, url: `${host}/oci`, ref: '1.0.0', digest: digest('/v2/oci/echo/manifests/1.0.0') },
     { kind: 'file', url: expect.stringContaining('/raw.yaml?'), digest: digest('/raw.yaml') },
-    { kind: 'git', url: `${host}/git/${basename(far).toLowerCase()}`, ref: 'main', commit },
+    { kind: 'git', url: `${host}/git/${basename(far).toLowerCase()}/`, ref: 'main', commit },
   ]);
   expect(JSON.stringify(pins)).not.toContain('hunter2');
 

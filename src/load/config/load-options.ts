@@ -2,12 +2,15 @@ import { resolve } from 'node:path';
 import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { DeployerName } from '../../model/stack.ts';
+import type { Target } from './target.ts';
 
 export interface LoadOptions {
   /** Files, folders, chart archives, `oci://` charts, and `-` for standard input. */
   readonly paths: readonly string[];
   /** The user named no path, so the `targets` of tideway.yaml stand for `paths`, if there are any. */
   readonly useTargets?: boolean;
+  /** Targets to load instead of those. */
+  readonly targets?: readonly Target[];
   /** A chart that is given no values is also loaded with each of its `ci/*-values.yaml`. */
   readonly useCiValues?: boolean;
   readonly namespace: string;

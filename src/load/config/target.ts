@@ -12,7 +12,7 @@ export interface Target {
   readonly origin: Origin;
 }
 
-export function labelOfTarget({ name, paths, values }: Target, show: (path: string) => string): string {
+export function labelOfTarget({ name, paths, values }: Omit<Target, 'origin'>, show: (path: string) => string): string {
   const listed = (some: readonly string[]): string => some.map(show).join(', ');
   return name ?? (values.length > 0 ? `${listed(paths)} with ${listed(values)}` : listed(paths));
 }

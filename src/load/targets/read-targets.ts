@@ -1,15 +1,20 @@
 // Reads the `targets` of tideway.yaml.
 import { distinctBy } from '../../model/collections.ts';
+import type { Note } from '../../model/need.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import type { Config } from '../config/config.ts';
 import { labelOfTarget, type Target } from '../config/target.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { findCandidates } from '../entry-points/candidates.ts';
+import { findCandidates, isComponent, type Candidate } from '../entry-points/candidates.ts';
 import { labelOf, readGroups, type LoadedGroup } from '../entry-points/read-groups.ts';
+import { isSample } from '../entry-points/stray-files.ts';
 import { leadsOut } from '../files/confine.ts';
 import { checkoutOf, isInside, kindOfPath } from '../files/files.ts';
 import { pathInCopy } from '../git/base-revision.ts';
 import { LoadMessages } from '../result/result.ts';
+import { filesOf } from '../tree/follow-sources.ts';
+
+export const NO_TARGET = 'no-target';
 
 /** The targets that a run in `folder` checks: all of them beside tideway.yaml, and further down those that lie there. */
 export function targetsIn(folder: string, { targets = [], folder: home = folder }: Config): Target[] {
@@ -66,6 +71,24 @@ async function readTarget(target: Target, label: string, top: string, outer: Loa
     ...group,
     label: own(group) || group.label === label ? label : `${group.label} of target ${label}`,
   }));
+}
+
+/** Notes the charts and overlays that no target reads, such as one that was added after `tideway init`. */
+export function outsideTargets(
+  candidates: readonly Candidate[],
+  groups: readonly LoadedGroup[],
+  context: LoadContext,
+): Note[] {
+  const entries = groups.flatMap((group) => group.entries);
+  const read = new Set(entries.flatMap(({ marker, files, nodes }) => [marker, ...files, ...filesOf(nodes)]));
+  return candidates
+    .filter((candidate) => candidate.kind !== 'file' && !read.has(candidate.marker) && !isComponent(candidate))
+    .filter((candidate) => !isSample(candidate))
+    .map(({ path, marker }) => ({
+      code: NO_TARGET,
+      message: `${context.show(path)} is in no target, and was not checked; run \`tideway init\`, or list it under \`ignore\` in tideway.yaml.`,
+      origin: { file: context.show(marker), line: 1 },
+    }));
 }
 
 /** A pull request can edit tideway.yaml, so a target must stay inside the repository. */
