@@ -8,7 +8,7 @@ import type { LoadContext } from '../context/load-context.ts';
 import { cacheFolder } from '../files/cache.ts';
 import { joinConfined } from '../files/confine.ts';
 import { ancestorsOf, checkoutOf, folderAt, isInside, kindOfPath } from '../files/files.ts';
-import { missingPath } from '../files/missing-path.ts';
+import { missingPath } from '../context/missing-path.ts';
 import { originalOf } from '../git/base-revision.ts';
 import { commitOf, tryGit } from '../git/commands.ts';
 import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';

@@ -16,7 +16,7 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, relativePath } from '../../files/files.ts';
-import { existing } from '../../files/missing-path.ts';
+import { existing } from '../../context/missing-path.ts';
 import { Omissions } from '../../result/omissions.ts';
 import {
   awaitReads,

@@ -17,7 +17,7 @@ import type { Capabilities } from '../../config/load-options.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { checkoutOf, filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
-import { existing } from '../../files/missing-path.ts';
+import { existing } from '../../context/missing-path.ts';
 import { commitOf } from '../../git/commands.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/release.ts';
 import { awaitReads, sourceMissing, UnreadSource } from '../../result/result.ts';

@@ -7,7 +7,7 @@ import { nameOf, type Manifest } from '../../../model/object.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kindOfPath, readText, relativePath } from '../../files/files.ts';
-import { existing } from '../../files/missing-path.ts';
+import { existing } from '../../context/missing-path.ts';
 import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { buildOverlay } from '../../render/kustomize/render-overlay.ts';

@@ -8,8 +8,8 @@ import { attempt } from '../../model/problem.ts';
 import { nearestTo } from '../../model/spelling.ts';
 import { InvalidSource } from '../result/result.ts';
 import { parseDocuments } from '../yaml/documents.ts';
-import { leadsOut, type Folder } from './confine.ts';
-import { ancestorsOf, kindOfPath, readText } from './files.ts';
+import { leadsOut, type Folder } from '../files/confine.ts';
+import { ancestorsOf, kindOfPath, readText } from '../files/files.ts';
 
 /** `missing` is where `written` leads. */
 export function missingPath(written: string, missing: Folder, origin?: Origin): Defect {
