@@ -116,8 +116,9 @@ function enforcedGraphOf(root: Stack, { graph, network }: PhaseAnalysis): Graph 
   return treeOrderOf(root) ? { events: graph.events, goal: graph.goal, gates: network.gates, windows: [] } : graph;
 }
 
-function urgencyOf({ kind, change }: Finding): number {
-  return severityOf(kind) - 10 * ['new', 'unchanged', 'fixed'].indexOf(change ?? 'new');
+function urgencyOf({ kind, code, change }: Finding): number {
+  const losesData = code === 'data-loss' && isFault({ kind });
+  return severityOf(kind) + (losesData ? 2 : 0) - 10 * ['new', 'unchanged', 'fixed'].indexOf(change ?? 'new');
 }
 
 /** A finding, and the symptoms from which its help is worked out. */
@@ -157,7 +158,8 @@ function collectFindings(checker: Checker, phase: Phase): FindingWithCause[] {
   });
   const { graph } = checker.analysisOf(phase);
   const cliques = phase === 'install' ? cliqueFindings(root, graph) : [];
-  const immutable = phase === 'update' && options.before ? immutableFindings(options.before, root, graph) : [];
+  const immutable =
+    phase === 'update' && options.before ? immutableFindings(options.before, root, checker.analysisOf(phase)) : [];
   return [...found, ...[...cliques, ...immutable].map((finding) => ({ finding }))];
 }
 

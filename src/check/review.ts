@@ -157,6 +157,10 @@ function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Fail
 
 /** These need an earlier revision, so most runs cannot tell that their acceptance is unused. */
 const UPDATE_CODES = [
+  'data-loss',
+  'lost-in-move',
+  'ownership-conflict',
+  'hook-exists',
   'pruned-while-needed',
   'dropped-while-needed',
   'missing-content',

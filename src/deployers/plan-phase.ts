@@ -4,10 +4,10 @@ import { readyWithoutMissing } from '../graph/missing-objects.ts';
 import { Plan, type PlanInput } from '../graph/plan.ts';
 import { orderReason, type EventId, type Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { allStacks, type Stack } from '../model/stack.ts';
+import { allStacks, type Declaration, type Stack } from '../model/stack.ts';
 import { byKubernetes } from '../needs/builder/needs-builder.ts';
 import { resolveDroppableGates } from '../prove/break-cycles.ts';
-import type { StackOrder } from './contract/deployer.ts';
+import type { Ownership, StackOrder } from './contract/deployer.ts';
 import { linkDependsOn } from './flux/flux.ts';
 import { linkResourceSets } from './flux/resource-set.ts';
 import { DEPLOYERS } from './index.ts';
@@ -16,6 +16,15 @@ function orderOf({ deployer }: Stack): StackOrder {
   const { order, title } = DEPLOYERS[deployer];
   if ('planTree' in order) throw new Error(`${title} plans whole trees, so it cannot deploy a child stack`);
   return order;
+}
+
+export function ownershipOf(stack: Stack): Ownership | undefined {
+  return orderOf(stack).ownership;
+}
+
+/** Whether a finished install leaves the object on the cluster. */
+export function isInstalled({ object, stack }: Declaration): boolean {
+  return orderOf(stack).absenceOf?.(object, stack) === undefined;
 }
 
 export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: Graph } {

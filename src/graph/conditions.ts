@@ -64,7 +64,7 @@ function eventsMeeting(plan: Plan, target: KubeObject, condition: NeedCondition,
       return had && (trustExisting || !has) ? START : has ? eventOfState(plan, lifecycle, state) : [];
     });
   // A hook that is yet to run does not hold anything up.
-  const [first] = lifecycles;
+  const first = lifecycles.find(({ isOverwritten }) => !isOverwritten);
   if (!first || (first.hook && !first.removal)) return [START];
   return first.removal ? [first.removal.gone] : [];
 }
@@ -102,6 +102,7 @@ function lossesOfOne(plan: Plan, lifecycles: readonly ObjectLifecycle[], conditi
   const losses: ConditionLoss[] = [];
   for (const [index, lifecycle] of lifecycles.entries()) {
     const closedBy = endOf(plan, lifecycle, condition);
+    if (closedBy === undefined && lifecycle.isOverwritten) continue;
     if (closedBy === undefined) break;
     const later = lifecycles.slice(index + 1).filter((next) => holdingOf(plan, next, condition.content).has);
     losses.push({ closedBy, unless: later.map((next) => eventOfState(plan, next, condition.state)) });

@@ -43,6 +43,8 @@ export interface ObjectLifecycle extends WriteSettings {
   ready?: EventId;
   current?: EventId;
   removal?: Removal;
+  /** Set if the next lifecycle writes over this one, so that the removal of that one ends both. */
+  isOverwritten?: boolean;
 }
 
 export function isPreexisting(lifecycle: ObjectLifecycle): boolean {

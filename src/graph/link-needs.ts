@@ -177,7 +177,8 @@ class Linker {
     const plan = this.#plan;
     const { subject, to, doubt } = need;
     if (need.state === 'gone') return;
-    if (!need.content && !need.targets.some((target) => plan.lifecyclesOf(target)[0]?.removal)) return;
+    if (!need.content && !need.targets.some((target) => plan.lifecyclesOf(target).some(({ removal }) => removal)))
+      return;
     // To go before the write that drops the content helps only what will not need it again.
     if (need.content && this.#steering && to !== 'delete' && workloadOf(subject)?.runs !== 'task') return;
     const all = identitiesOf(need);

@@ -15,6 +15,7 @@ import type {
 import type { Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
+import type { Declaration, Move } from '../model/stack.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { isPreexisting, START, type ObjectLifecycle, type Removal, type WriteSettings } from './lifecycle.ts';
@@ -32,6 +33,10 @@ export interface PlanInput {
   readonly existing?: ReadonlySet<string>;
   /** In an update: the manifests of the earlier revision by key, as far as they are known. */
   readonly former?: ReadonlyMap<string, KubeObject>;
+  /** In an update under another deployer: who declared each object that is there already, by key. */
+  readonly installed?: ReadonlyMap<string, readonly Declaration[]>;
+  /** In such an update: how objects leave their stacks for others, by key. */
+  readonly moves?: ReadonlyMap<string, readonly Move[]>;
 }
 
 /** The graph of one phase under construction. Deployers add objects and their order, and then needs are linked in. */
@@ -117,6 +122,18 @@ export class Plan implements Graph {
     return lifecycle.removal;
   }
 
+  /**
+   * Holds an event back until a stack that gives up the object has deleted it, or for ever if none does.
+   * `reason.objects` starts with that object.
+   */
+  awaitFormerOwner(event: EventId, reason: Reason, unmet?: Unmet): void {
+    this.deferred.push(() => {
+      const moves = this.input.moves?.get(reason.objects![0]!.key) ?? [];
+      const on = moves.flatMap(({ from }) => this.existing(from.object)?.removal?.gone ?? []);
+      this.gates.push({ event, on, count: 1, reason, unmet });
+    });
+  }
+
   /** Makes each deletion start with the first of its causes. Call it once, when all of them are known. */
   linkCauses(): void {
     for (const { deleting: event, causes } of this.lifecycles.flatMap(({ removal }) => removal ?? [])) {
@@ -139,6 +156,11 @@ export class Plan implements Graph {
   survivorOf(object: KubeObject): ObjectLifecycle | undefined {
     const last = this.lifecyclesOf(object).at(-1);
     return last?.removal ? undefined : last;
+  }
+
+  /** Returns the lifecycle that a prune or an uninstall ends: in an update the newest, if the update has written one. */
+  liveOf(object: KubeObject): ObjectLifecycle {
+    return (this.input.installed && this.survivorOf(object)) || this.addExisting(object);
   }
 
   /** Returns what is on the cluster before a lifecycle's write and after it. */

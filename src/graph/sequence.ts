@@ -85,7 +85,7 @@ export class Sequence {
   removeInTurn(batches: readonly KubeObject[][], of: BarrierName, because: string, unmet?: Unmet): EventId[] {
     return batches.flatMap((batch) => {
       this.step({ label: { code: 'step', name: batch[0]!.kind, of }, because });
-      const removals = batch.map((object) => this.remove(this.plan.addExisting(object), unmet));
+      const removals = batch.map((object) => this.remove(this.plan.liveOf(object), unmet));
       this.await(removals.map(({ deleting }) => deleting));
       return removals.map(({ gone }) => gone);
     });

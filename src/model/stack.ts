@@ -1,4 +1,4 @@
-import type { KubeObject } from './object.ts';
+import { nameOf, type KubeObject } from './object.ts';
 
 export interface StackId {
   readonly namespace: string;
@@ -23,6 +23,21 @@ export interface Stack {
   readonly preinstalled?: readonly string[];
 }
 
+/** An object, and the stack that declares it. */
+export interface Declaration {
+  readonly object: KubeObject;
+  readonly stack: Stack;
+}
+
+/** An object that one stack gives up in an update, and that the new revision still declares. */
+export interface Move {
+  /** The earlier manifest, as it stands in `removed`. */
+  readonly from: Declaration;
+  readonly to: Declaration;
+  /** The move of the Application, Kustomization or HelmRelease whose deletion would delete this object. */
+  readonly within?: Move;
+}
+
 export function allStacks(stacks: readonly Stack[]): Stack[] {
   const all = [...stacks];
   for (const { children, removed } of all) {
@@ -34,6 +49,19 @@ export function allStacks(stacks: readonly Stack[]): Stack[] {
 
 export function objectsIn(stacks: readonly Stack[]): KubeObject[] {
   return allStacks(stacks).flatMap((stack) => stack.objects);
+}
+
+export function declarationsIn(root: Stack): Declaration[] {
+  return allStacks([root]).flatMap((stack) => stack.objects.map((object) => ({ object, stack })));
+}
+
+/** Whether the two are one stack, in whichever revision. */
+export function isSameStack(one: Stack, other: Stack): boolean {
+  return one.owner?.key === other.owner?.key;
+}
+
+export function nameOfStack({ owner }: Stack): string {
+  return owner ? nameOf(owner) : 'the root';
 }
 
 const indexes = new WeakMap<Stack, Map<KubeObject, Stack>>();

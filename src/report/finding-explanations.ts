@@ -148,6 +148,46 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
     ],
     cures: ['Nothing has to change. To silence it, renumber so that the mirrored order agrees with the need.'],
   },
+  'data-loss': {
+    cause: [
+      'Both revisions declare a Namespace, a claim or a CRD, yet the update deletes it, and with it everything in the namespace, the data on the volume or every object of the kind. It may be made again at once, so that the update looks fine. This is the worst finding that Tideway makes, since no retry or rollback brings the contents back.',
+      'It happens when the object moves to another Application, Kustomization or release, when its owner is renamed or moves, when it becomes a hook, and when a CRD goes from the templates to crds/. Argo CD and Flux spare an object that its new owner has already applied, so there it is a race. Helm deletes it in any case.',
+    ],
+    cures: [
+      "Move it in two changes. First deploy the former owner's keep annotation on it, and only then move it. The annotation counts on the cluster, so adding it in the same change is not enough.",
+      'Between Kustomizations, first have the former owner depend on the new one.',
+      'Do not make a hook of an object that holds data.',
+    ],
+  },
+  'lost-in-move': {
+    cause: [
+      'An object moves to a Helm release, and its former owner deletes it without looking at who has written it since. If that comes after the new owner has applied it, it stays missing, since Helm applies nothing again before its next upgrade.',
+    ],
+    cures: [
+      "First deploy the former owner's keep annotation on it, and move it in a later change.",
+      'Have the new HelmRelease depend on the former one, or turn on its driftDetection.',
+    ],
+  },
+  'ownership-conflict': {
+    cause: [
+      'Helm refuses an ordinary object that is new to the release, exists already, and lacks the label app.kubernetes.io/managed-by: Helm and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace. Its error says "invalid ownership metadata". Hooks and crds/ never get them, so the upgrade fails that makes one of those an ordinary object.',
+      'A HelmRelease takes such an object over, unless it has disableTakeOwnership. So does an Application, unless it has FailOnSharedResource=true.',
+    ],
+    cures: [
+      'Upgrade once with --take-ownership.',
+      'Put the label and the annotations on the object on the cluster before the upgrade.',
+      'Give the ordinary object a new name.',
+    ],
+  },
+  'hook-exists': {
+    cause: [
+      'A hook whose delete policy leaves out before-hook-creation meets an object of its name: its own last run, or an ordinary object of the earlier revision. Helm 3 fails with "already exists", and does so for a CRD under any policy. Helm 4 applies the hook over the object, which fails if an immutable field has changed, such as the template of a Job.',
+    ],
+    cures: [
+      'Add before-hook-creation to helm.sh/hook-delete-policy, unless the object holds data.',
+      'Give the hook a new name.',
+    ],
+  },
   'pruned-while-needed': {
     cause: [
       'The new revision no longer has an object, so the deployer prunes it, yet an object that stays still refers to it. Running pods carry on, so the update may look fine. The harm shows when a pod next starts or an operator next reconciles.',

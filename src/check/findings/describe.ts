@@ -7,6 +7,7 @@ import { linksOf, type Link } from '../../prove/describe-waits.ts';
 import type { FindingKind, Symptom, SymptomGroup } from '../phases/symptoms.ts';
 import { positionsOf, unorderedLinks } from './deploy-steps.ts';
 import type { Finding } from './finding.ts';
+import { chainOfLoss, outcomeOfLoss } from './losses.ts';
 
 const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   deadlock: 'cannot finish',
@@ -35,11 +36,12 @@ export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding 
   const isBarrier = (event: EventId): boolean => graph.events[event]!.step === 'barrier';
   const needers = distinct(cause.map(({ needer }) => needer));
   const needed = distinct(cause.flatMap((symptom) => symptom.needed));
+  const outcome = first.loss ? outcomeOfLoss(first.loss, kind) : OWN_OUTCOMES[code];
   return {
     phase,
     kind,
     code,
-    message: OWN_OUTCOMES[code] ? `${phase} ${OWN_OUTCOMES[code]}` : headline(phase, kind, deployer),
+    message: outcome ? `${phase} ${outcome}` : headline(phase, kind, deployer),
     guess: first.guess,
     chain,
     isLoop,
@@ -55,7 +57,15 @@ export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding 
   };
 }
 
-function chainOf({ analysis, fault, blocker, code }: Symptom): { chain: Link[]; isLoop: boolean; events: EventId[] } {
+function chainOf({ analysis, fault, blocker, code, loss }: Symptom): {
+  chain: Link[];
+  isLoop: boolean;
+  events: EventId[];
+} {
+  if (loss) {
+    const events = [loss.deleting, ...(loss.rival ? [loss.rival.write] : [])];
+    return { chain: chainOfLoss(analysis, loss), isLoop: false, events };
+  }
   const { graph } = analysis;
   const { waits, witness, unordered } = fault;
   const { gate } = waits[0]!;

@@ -8,6 +8,7 @@ import { valueAt, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import type { Link } from '../../prove/describe-waits.ts';
+import type { PhaseAnalysis } from '../phases/analysis.ts';
 import { signatureOf } from '../phases/symptoms.ts';
 import { headline } from './describe.ts';
 import type { Finding } from './finding.ts';
@@ -48,8 +49,13 @@ export function cliqueFindings(root: Stack, graph: Graph): Finding[] {
 }
 
 /** Reports the changes to immutable fields, which the API server refuses however often they are sent. */
-export function immutableFindings(before: Stack, after: Stack, graph: Graph): Finding[] {
-  const former = new Map(objectsIn([before]).map((object) => [object.key, object]));
+export function immutableFindings(before: Stack, after: Stack, { graph, plan }: PhaseAnalysis): Finding[] {
+  const isThere = ({ key }: KubeObject): boolean => plan.input.existing?.has(key) ?? true;
+  const former = new Map(
+    objectsIn([before])
+      .filter(isThere)
+      .map((object) => [object.key, object]),
+  );
   return allStacks([after]).flatMap((stack) =>
     stack.objects.flatMap((object): Finding | [] => {
       const old = former.get(object.key);

@@ -3,8 +3,10 @@ import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
+import { stacksByObject, type Stack } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Finding } from '../findings/finding.ts';
+import { adviceOnConflict, adviceOnLoss, warningOfData } from '../findings/losses.ts';
 import type { Checker } from '../phases/checker.ts';
 import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
 import { cautionOnClaims } from './early-hooks.ts';
@@ -13,8 +15,10 @@ import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from '.
 
 export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
   const [symptom] = cause;
-  const isLoss = symptom.code === 'pruned-while-needed' || symptom.code === 'dropped-while-needed';
-  if (!isFault(symptom) || isLoss) return { help: adviceOn(symptom) };
+  if (symptom.loss) return { help: adviceOnLoss(cause, symptom.loss) };
+  if (symptom.code === 'ownership-conflict') return { help: adviceOnConflict(cause) };
+  if (symptom.code === 'pruned-while-needed') return { help: adviceOnPrune(symptom, checker.root) };
+  if (!isFault(symptom) || symptom.code === 'dropped-while-needed') return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
   const bySize = candidates.filter(({ overtakes }) => !overtakes).sort(byEditCount);
   const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
@@ -69,6 +73,14 @@ export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSea
   return { help: `${adviceOn(symptom)} ${why}` };
 }
 
+function adviceOnPrune(symptom: Symptom, root: Stack): string {
+  const { needed } = symptom;
+  const declared = needed.filter((object) => stacksByObject(root).has(object));
+  if (declared.length > 0)
+    return `make ${namesOf(declared)} an ordinary object. If a hook needs the like sooner, give that copy a new name.`;
+  return [adviceOn(symptom), ...needed.slice(0, 1).flatMap((object) => warningOfData(object) ?? [])].join(' ');
+}
+
 function tradeOff({ analysis }: Symptom, { edits, breaks }: FixCandidate): string {
   const { kind, needer, needed, analysis: other } = breaks.find((one) => one.kind === 'deadlock') ?? breaks[0]!;
   const harm = `${kind === 'deadlock' ? 'deadlocks' : 'races'}: ${nameOf(needer)}${needed[0] ? ` needs ${nameOf(needed[0])}` : ' is stuck'}`;
@@ -101,6 +113,8 @@ function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
       return `keep ${content} in ${other} for this revision, or change ${one} so that it no longer needs it.`;
     case 'missing-content':
       return `give ${other} ${content} before this update, or change ${one} so that it does not need it yet.`;
+    case 'hook-exists':
+      return `add before-hook-creation to the delete policy of ${one}, or give it a new name.`;
     case 'never-ready':
       return `let ${one} become ready, or have the deployer not wait for it.`;
     case 'left-unready':

@@ -1,10 +1,11 @@
 import { treeOrderOf } from '../../deployers/index.ts';
-import { planPhase } from '../../deployers/plan-phase.ts';
+import { isInstalled, planPhase } from '../../deployers/plan-phase.ts';
 import type { Plan, PlanInput } from '../../graph/plan.ts';
+import { groupBy } from '../../model/collections.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
-import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
+import { allStacks, declarationsIn, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
@@ -15,6 +16,7 @@ import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { nextRevisionOf } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
+import { departuresOf } from './departures.ts';
 import { proveDespiteGuesses } from './guesses.ts';
 
 export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
@@ -23,19 +25,25 @@ export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly entries?: readonly Entry[];
 }
 
-/** With `before`, it describes the update from that revision. */
-export function checkedTreeOf(after: Stack, rules: readonly Rule[], before?: Stack): CheckedTree {
-  const { root, entries } = treeOrderOf(after)
+/** With `earlier`, it describes the update from that revision. */
+export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: Stack): CheckedTree {
+  // The deployer that prunes is the present one. It differs where a change adds the first Application.
+  const before = earlier && { ...earlier, deployer: after.deployer };
+  const isTree = treeOrderOf(after) !== undefined;
+  const departures = before && !isTree ? departuresOf(before, after) : undefined;
+  const { root, entries } = isTree
     ? asRevision(after, before)
-    : { root: before ? withRemoved(before, after) : after, entries: undefined };
+    : { root: departures?.root ?? after, entries: undefined };
   const former = before && new Map(objectsIn([before]).map((object) => [object.key, object]));
-  const existing = former && new Set(former.keys());
+  const installed = departures && groupBy(declarationsIn(before!).filter(isInstalled), ({ object }) => object.key);
+  const existing = former && new Set((installed ?? former).keys());
+  const moves = departures && groupBy(departures.moves, ({ to }) => to.object.key);
   const stacks = allStacks([root]);
-  const objects = stacks.flatMap((stack) => stack.objects);
+  const objects = stacks.flatMap((stack) => stack.objects).filter((object) => !departures?.copies.has(object));
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
   const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces, former }), root);
-  return { root, objects, knowledge, existing, former, entries };
+  return { root, objects, knowledge, existing, former, installed, moves, entries };
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */
@@ -49,26 +57,6 @@ function asRevision(root: Stack, before: Stack | undefined): { root: Stack; entr
   const { entries } = nextRevisionOf(before && nextRevisionOf(undefined, desiredOf(before)), desiredOf(root));
   if (!before) return { root, entries };
   return { root: { ...root, removed: treeOf(root, entries, ({ tombstone }) => tombstone === true) }, entries };
-}
-
-/** Gives each stack the objects that it no longer declares, since other deployers prune stack by stack. */
-function withRemoved(before: Stack, after: Stack): Stack {
-  const staying = new Set(objectsIn([after]).map(({ key }) => key));
-  const formerStacks = new Map(allStacks([before]).map((stack) => [stack.owner?.key, stack]));
-  // An object that moves to another stack is taken over there.
-  const leaves = ({ key }: KubeObject): boolean => !staying.has(key);
-  const leavingPart = (stack: Stack): Stack => ({
-    ...stack,
-    objects: stack.objects.filter(leaves),
-    children: stack.children.filter((child) => leaves(child.owner!)).map(leavingPart),
-  });
-  const updated = (stack: Stack): Stack => {
-    const former = formerStacks.get(stack.owner?.key);
-    // The deployer that prunes is the present one. It differs where a change adds the first Application.
-    const removed = former && { ...leavingPart(former), deployer: stack.deployer };
-    return { ...stack, children: stack.children.map(updated), removed };
-  };
-  return updated(after);
 }
 
 export interface PhaseAnalysis {

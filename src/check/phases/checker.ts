@@ -11,6 +11,7 @@ import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
 import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
+import { lostObjects } from './lost-objects.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 export interface CheckerOptions {
@@ -54,7 +55,9 @@ export class Checker {
         const analysis = analyse(subject, phase, settings);
         const found = symptomsIn(analysis);
         const symptoms =
-          phase === 'update' ? withDroppedContent(analysis, withPrunedNeeds(analysis, rules, found)) : found;
+          phase === 'update'
+            ? [...lostObjects(analysis), ...withDroppedContent(analysis, withPrunedNeeds(analysis, rules, found))]
+            : found;
         return { analysis, symptoms, applicationHealth };
       });
     });

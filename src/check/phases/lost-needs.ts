@@ -18,9 +18,11 @@ import { isFault, symptomOf, type Symptom } from './symptoms.ts';
  */
 export function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
   const { plan } = analysis;
+  // An object that has become a hook may run once more before it goes.
   const isPruned = (object: KubeObject): boolean =>
     plan.lifecyclesOf(object).length > 0 &&
-    plan.lifecyclesOf(object).every((lifecycle) => lifecycle.removal && !lifecycle.hook);
+    !plan.survivorOf(object) &&
+    (plan.input.installed?.has(object.key) || plan.lifecyclesOf(object).every(({ removal, hook }) => removal && !hook));
   if (!plan.input.objects.some(isPruned)) return symptoms;
 
   const { provisions } = new NeedsBuilder(
@@ -43,7 +45,7 @@ export function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[],
     const lifecycle = plan.lifecyclesOf(subject).find(({ object, hook }) => object === subject && !hook);
     if (!lifecycle || isPreexisting(lifecycle) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
     const event = (to === 'apply' ? undefined : lifecycle.ready) ?? lifecycle.applied;
-    const window = { event, closedBy: plan.lifecyclesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
+    const window = { event, closedBy: plan.lifecyclesOf(targets[0]!).at(-1)!.removal!.deleting, unless: [], reason };
     const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
     return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
   });

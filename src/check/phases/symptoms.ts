@@ -1,7 +1,8 @@
 import { groupBy } from '../../model/collections.ts';
 import { isCode, type Code } from '../../model/finding-codes.ts';
-import type { GraphEvent, Guess, Phase, Reason, Wait } from '../../model/graph.ts';
+import type { EventId, GraphEvent, Guess, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Move } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault, FaultKind } from '../../prove/fault.ts';
 import type { PhaseAnalysis } from './analysis.ts';
@@ -20,6 +21,19 @@ export interface Symptom {
   readonly signature: string;
   readonly blocker?: Wait;
   readonly guess?: Guess;
+  readonly loss?: Loss;
+}
+
+/** The deletion of an object that both revisions declare. */
+export interface Loss {
+  readonly code: 'data-loss' | 'lost-in-move';
+  readonly move: Move;
+  /** Set if it is deleted for its new role, and not by a former owner. */
+  readonly isByRole?: boolean;
+  readonly deleting: EventId;
+  /** Set if the harm depends on the order of these two: the new owner's write, and the former owner's deletion. */
+  readonly rival?: { readonly write: EventId; readonly deleting: EventId };
+  readonly guess?: Guess;
 }
 
 /** The symptoms of one finding, the clearest first. */
@@ -31,7 +45,8 @@ export function groupSymptoms(symptoms: readonly Symptom[]): SymptomGroup[] {
   const [dead, racing] = [stuck('deadlock'), stuck('race')];
   // A deadlock hides an object's races, and a race hides its advice.
   const relevant = symptoms.filter(
-    (one) => one.kind === 'deadlock' || (!dead.has(one.needer) && (isFault(one) || !racing.has(one.needer))),
+    (one) =>
+      one.kind === 'deadlock' || one.loss || (!dead.has(one.needer) && (isFault(one) || !racing.has(one.needer))),
   );
   return [...groupBy(relevant, ({ kind, code, guess }) => `${kind} ${code} ${!guess}`).values()].flatMap(connected);
 }

@@ -11,7 +11,8 @@ export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
 export const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
 export const ORDER_ANNOTATIONS = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
 
-const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
+export const PHASES = ['PreSync', 'Sync', 'PostSync'];
+const SYNC_TYPES = [...PHASES, 'SyncFail'];
 const DELETE_TYPES = ['PreDelete', 'PostDelete'];
 const POLICIES = ['BeforeHookCreation', 'HookSucceeded', 'HookFailed'];
 

@@ -30,13 +30,15 @@ import {
   hookTypesOf,
   isSkipped,
   ORDER_ANNOTATIONS,
+  PHASES,
   policiesOf,
   syncOption,
   waveOf,
 } from './annotations.ts';
 import { awaitTurn, deleteApplications, generateApplications, isGenerated } from './application-set.ts';
 import { applicationHealthNotes, applicationHealthVariants, hasHealthCheck, isAtLeast, whenHealthy } from './health.ts';
-import { PHASES, removeSucceeded, Sync } from './sync.ts';
+import { argocdOwnership } from './ownership.ts';
+import { removeSucceeded, Sync } from './sync.ts';
 
 const argocdOrder: StackOrder = {
   ordersStepsOnly: true,
@@ -48,6 +50,7 @@ const argocdOrder: StackOrder = {
   },
 
   absenceOf,
+  ownership: argocdOwnership,
 
   delete(plan, stack, start): EventId {
     if (isGenerated(stack)) return deleteApplications(plan, stack, start);

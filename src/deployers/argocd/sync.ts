@@ -1,4 +1,4 @@
-import type { ObjectLifecycle, Preflight, WriteSettings } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle, type Preflight, type WriteSettings } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
@@ -15,18 +15,20 @@ import {
   hookTypesOf,
   isSkipped,
   ORDER_ANNOTATIONS,
+  PHASES,
   policiesOf,
   retriesOf,
   syncOption,
   waveOf,
 } from './annotations.ts';
 import { isAtLeast, partialHealthOf, whenHealthy } from './health.ts';
+import { convertedToHooks, refuseShared } from './ownership.ts';
 
-export const PHASES = ['PreSync', 'Sync', 'PostSync'];
 const SYNC = PHASES.indexOf('Sync');
 const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
 const WAVES = 'Argo CD starts a wave when the one before is Healthy, and runs PreSync, Sync and PostSync in turn.';
 const BATCHES = 'Within a wave, Argo CD applies kinds in a fixed order.';
+const REPLACES = 'BeforeHookCreation, the default policy, deletes an object of that name before the hook is created.';
 
 export class Sync {
   readonly #plan: Plan;
@@ -43,9 +45,12 @@ export class Sync {
 
   run(): OwnerReadiness {
     const { objects } = this.#stack;
-    const tasks = tasksOf(this.#stack, this.#plan.input.settings.argocd);
+    const converted = convertedToHooks(this.#plan, this.#stack);
+    const tasks = tasksOf(this.#stack, converted, this.#plan.input.settings.argocd);
+    for (const object of converted.keys()) this.#plan.addExisting(object);
     for (const object of objects) this.#accountForUnapplied(object);
     const preflight = this.#validate();
+    refuseShared(this.#plan, this.#stack, preflight.at);
     this.#createNamespace();
 
     const steps = runsOf(tasks, ({ phase, wave }) => `${phase}|${wave}`);
@@ -89,8 +94,9 @@ export class Sync {
     const { objects, owner, namespace: name } = this.#stack;
     const key = keyOf({ cluster: objects[0]?.cluster, group: '', kind: 'Namespace', namespace: '', name });
     const declared = this.#plan.objectWithKey(key);
-    if (!declared || !(syncOption('CreateNamespace', undefined, owner) === 'true' || objects.includes(declared)))
-      return;
+    // A Namespace that is being pruned is there already, so CreateNamespace does nothing for it.
+    if (!declared || this.#plan.existing(declared)) return;
+    if (!(syncOption('CreateNamespace', undefined, owner) === 'true' || objects.includes(declared))) return;
     this.#sequence.step({ label: 'the creation of the destination', because: 'Argo CD creates it first.' });
     this.#sequence.await([this.#sequence.write(declared).applied]);
   }
@@ -109,6 +115,8 @@ export class Sync {
       batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS, continues: true });
       for (const { object, does, phase } of batch) {
         if (does === 'prune') {
+          // An object that has become a hook is safe from the prune once that hook has been applied.
+          if (plan.lifecyclesOf(object).some(({ hook }) => hook)) continue;
           const { deleting, gone } = batches.remove(plan.addExisting(object), unmet);
           batches.await([deleting], DropOrder.impliedOrder);
           awaited.push(waitsForAll ? gone : deleting);
@@ -140,12 +148,14 @@ export class Sync {
   }
 
   #write(batches: Sequence, object: KubeObject, settings: WriteSettings): ObjectLifecycle {
-    const replaces = settings.hook && policiesOf(object).includes('BeforeHookCreation');
-    const former = replaces
-      ? this.#hooks.find((lifecycle) => lifecycle.object.key === object.key && !lifecycle.removal)
-      : undefined;
+    const plan = this.#plan;
+    const isOwn = (lifecycle: ObjectLifecycle): boolean => isPreexisting(lifecycle) || this.#hooks.includes(lifecycle);
+    const former = settings.hook ? plan.lifecyclesOf(object).findLast((one) => !one.removal && isOwn(one)) : undefined;
     const lifecycle = batches.write(object, settings);
-    if (former) this.#plan.wait(lifecycle.applied, [batches.remove(former).gone], batches.reason);
+    if (former && policiesOf(object).includes('BeforeHookCreation')) {
+      const { gone } = plan.remove(former, batches.barrier, { ...batches.reason, because: REPLACES });
+      plan.wait(lifecycle.applied, [gone], batches.reason);
+    } else if (former) former.isOverwritten = true;
     return lifecycle;
   }
 
@@ -179,7 +189,7 @@ interface Task {
   readonly wave: number;
 }
 
-function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
+function tasksOf(stack: Stack, converted: ReadonlyMap<KubeObject, KubeObject>, argo: Settings['argocd']): Task[] {
   const writes = stack.objects.flatMap((object): Task[] => {
     const types = hookTypesOf(object);
     const wave = waveOf(object);
@@ -190,7 +200,7 @@ function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
   writes.sort((a, b) => byStep(a, b) || rank(a) - rank(b) || compareText(a.object.name, b.object.name));
   const withNamespaces = hoist(writes, 'Namespace', ({ name }) => name, 'namespace');
   const ordered = hoist(withNamespaces, CRD, typeDefinedBy, 'type');
-  const pruning = pruneTasks(stack, ordered, argo);
+  const pruning = pruneTasks(stack, [...(stack.removed?.objects ?? []), ...converted.values()], ordered, argo);
   return pruning.length === 0 ? ordered : [...pruning, ...ordered].sort(byStep);
 }
 
@@ -230,13 +240,27 @@ function isPruned(object: KubeObject, application: KubeObject | undefined, argo:
   return prunes && isTracked && !isOwned && option !== 'false';
 }
 
+/** With managedNamespaceMetadata, Argo CD counts the destination as declared. CreateNamespace alone does not save it. */
+function isManagedNamespace({ type, name }: KubeObject, { owner, namespace }: Stack): boolean {
+  const hasMetadata = valueAt(owner?.body, 'spec', 'syncPolicy', 'managedNamespaceMetadata') !== undefined;
+  return type === 'Namespace' && name === namespace && hasMetadata;
+}
+
 /**
  * Argo CD reverses the waves of the remaining prunes on every pass. So all prunes run in a row, highest wave first, at
  * the position of the lowest wave. Fractional waves keep them ahead of any later wave.
  */
-function pruneTasks({ removed, owner }: Stack, writes: readonly Task[], argo: Settings['argocd']): Task[] {
-  const objects = removed?.objects.filter((object) => isPruned(object, owner, argo)) ?? [];
-  if (objects.length === 0) return [];
+function pruneTasks(
+  stack: Stack,
+  undeclared: readonly KubeObject[],
+  writes: readonly Task[],
+  argo: Settings['argocd'],
+): Task[] {
+  const { owner } = stack;
+  const objects = undeclared.filter((object) => isPruned(object, owner, argo) && !isManagedNamespace(object, stack));
+  // An automated sync refuses to prune everything.
+  const mayEmpty = !owner || valueAt(owner.body, 'spec', 'syncPolicy', 'automated', 'allowEmpty') === true;
+  if (objects.length === 0 || (stack.objects.length === 0 && !mayEmpty)) return [];
   const waves = [...new Set(objects.map(waveOf))].sort((a, b) => b - a);
   const highest = writes.reduce((most, task) => (task.phase === SYNC ? Math.max(most, task.wave) : most), waves[0]!);
   return objects.map((object) => {

@@ -6,7 +6,7 @@ import type { Note } from '../../model/need.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Settings } from '../../model/settings.ts';
-import type { DeployerName, Stack } from '../../model/stack.ts';
+import type { Declaration, DeployerName, Stack } from '../../model/stack.ts';
 import type { GateIndex } from '../../prove/gate-index.ts';
 import type { AnnotationRule } from './annotation-rule.ts';
 import type { Edit } from './edit.ts';
@@ -70,6 +70,25 @@ export interface StackOrder {
   readonly ordersStepsOnly?: boolean;
   /** Whether the object can wait for objects of other stacks. */
   readonly ordersAcrossStacks?: (object: KubeObject) => boolean;
+  /** Only for a tool whose objects can change their stack or their role. */
+  readonly ownership?: Ownership;
+}
+
+/** How a tool tells its own objects, which decides what becomes of one that changes owner or role. */
+export interface Ownership {
+  roleOf(object: KubeObject): 'ordinary' | 'hook' | 'crds/';
+  /** Whether the object is a hook that each update runs. */
+  runsOnUpdate(object: KubeObject): boolean;
+  /** Whether the former owner leaves the object alone once the new one has written it. */
+  spares(from: Declaration, to: Declaration): boolean;
+  /** Whether the stack applies an object again when someone else has deleted it. */
+  restores(stack: Stack): boolean;
+  /** The rule by which the tool deletes an object that has moved, as a sentence. */
+  readonly deletes: string;
+  /** Returns the annotation, with its value, that keeps the former owner from deleting the object. */
+  protection(from: Declaration): string | undefined;
+  /** For a tool that can refuse an object which is not its own: says how the stack can take over those named. */
+  adoption?(names: string, stack: Stack): string;
 }
 
 /** The order of a tool that deploys the child stacks too, and chooses its order from the needs. */

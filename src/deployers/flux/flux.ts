@@ -18,7 +18,7 @@ import { keyOf, nameOf, originOf, typeOf, type KubeObject } from '../../model/ob
 import type { Stack } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
-import { isResourceSet, resourceSetOrder } from './resource-set.ts';
+import { isResourceSet, RESOURCE_SET_PRUNE, resourceSetOrder } from './resource-set.ts';
 import { applyStages, inKindOrder } from './stages.ts';
 
 export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
@@ -26,12 +26,24 @@ export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
 const fluxOrder: StackOrder = {
   ordersAcrossStacks: isFluxObject,
 
+  // From `deleteObjects` of fluxcd/kustomize-controller, and ssa/manager_delete.go of fluxcd/pkg.
+  ownership: {
+    roleOf: () => 'ordinary',
+    runsOnUpdate: () => false,
+    // A release leaves the labels of the Kustomization in place.
+    spares: (_, to) => to.stack.deployer === 'flux' || hasFluxPolicy(to.object, 'prune', 'disabled'),
+    restores: () => true,
+    deletes: 'Flux deletes what has left its inventory and still bears its labels.',
+    protection: ({ stack }) => `${isResourceSet(stack) ? RESOURCE_SET_PRUNE : FLUX_PRUNE}: disabled`,
+  },
+
   apply(plan, stack, start) {
     if (isResourceSet(stack)) return resourceSetOrder.apply(plan, stack, start);
     const { owner, removed } = stack;
     const sequence = new Sequence(plan, 'Flux', start, owner);
     const lifecycles = applyStages(sequence, stack.objects);
-    if (removed && (!owner || valueAt(owner.body, 'spec', 'prune') === true)) deleteAll(sequence, removed.objects);
+    const prunes = valueAt(owner?.body, 'spec', 'prune') === true && valueAt(owner?.body, 'spec', 'suspend') !== true;
+    if (removed && (!owner || prunes)) deleteAll(sequence, removed.objects);
 
     const because = 'A Kustomization is Ready when it is applied and its health checks pass.';
     sequence.step({ label: 'the health check', because });

@@ -12,7 +12,7 @@ import type { StackOrder } from '../contract/deployer.ts';
 import { applyStages } from './stages.ts';
 
 const OPERATOR = 'Flux Operator';
-const PRUNE = 'fluxcd.controlplane.io/prune';
+export const RESOURCE_SET_PRUNE = 'fluxcd.controlplane.io/prune';
 const STEPS = 'A ResourceSet applies a step when the objects of the one before are ready.';
 const DELETION =
   'A ResourceSet deletes its Kustomizations and HelmReleases, waits for them, and then deletes the rest.';
@@ -49,7 +49,9 @@ export const resourceSetOrder: StackOrder = {
 };
 
 function deleteInStages(sequence: Sequence, objects: readonly KubeObject[]): void {
-  const deleted = objects.filter(({ annotations, labels }) => (annotations[PRUNE] ?? labels[PRUNE]) !== 'disabled');
+  const deleted = objects.filter(
+    ({ annotations, labels }) => (annotations[RESOURCE_SET_PRUNE] ?? labels[RESOURCE_SET_PRUNE]) !== 'disabled',
+  );
   const goesFirst = (object: KubeObject): boolean => isOwner(object) && object.group.endsWith('.fluxcd.io');
   for (const [stage, members] of ascending(deleted, (object) => (goesFirst(object) ? 0 : 1))) {
     sequence.step({ label: stage === 0 ? "the deletion of Flux's objects" : 'the deletion', because: DELETION });

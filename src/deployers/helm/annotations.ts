@@ -35,6 +35,11 @@ export function isInCrdsFolder({ template, origin, type }: KubeObject): boolean 
   return folders.includes('crds') && !folders.slice(folders.lastIndexOf('charts') + 1).includes('templates');
 }
 
+/** Whether the object is an ordinary one, which the release records as its own. */
+export function isTemplated(object: KubeObject): boolean {
+  return !helmEventsOf(object) && !isInCrdsFolder(object);
+}
+
 export const HELM_ANNOTATIONS: readonly AnnotationRule[] = [
   orderNumberRule(HELM_WEIGHT),
   { ...choiceRule(HELM_HOOK, [...HELM_EVENTS, 'test-failure', 'crd-install']), affectsOrder: true },

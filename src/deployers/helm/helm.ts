@@ -1,10 +1,11 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
-import type { ObjectLifecycle, Preflight } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle, type Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
 import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
+import { immutableChanges } from '../../kube/immutable-fields.ts';
 import { compareText } from '../../model/collections.ts';
 import { orderReason, type BarrierName, type EventId, type Unmet } from '../../model/graph.ts';
 import { numberAt, textAt, valueAt } from '../../model/json.ts';
@@ -29,10 +30,11 @@ import {
   HELM_POLICY,
   HELM_WEIGHT,
   helmEventsOf,
-  isInCrdsFolder,
+  isTemplated,
   weightOf,
 } from './annotations.ts';
 import { installCrds, replaceCrds, resolveStoredKinds } from './crds.ts';
+import { checkOwnership, helmOwnership, prunedBy } from './ownership.ts';
 
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
 const UNINSTALL_ORDER = 'Helm deletes one kind after another with no wait between them, and custom kinds last.';
@@ -46,8 +48,7 @@ const helmOrder: StackOrder = {
     for (const object of objects) {
       const events = helmEventsOf(object);
       if (!events) continue;
-      const isLeftOver = removed && plan.input.existing?.has(object.key) && !absenceOf(object, stack);
-      if (isLeftOver) plan.addExisting(object);
+      if (plan.input.existing?.has(object.key)) plan.addExisting(object);
       else if (disablesHooks(stack.owner, operation)) plan.absences.set(object, DISABLED);
       else if (!events.some((event) => event.endsWith(`-${operation}`)))
         plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
@@ -57,6 +58,7 @@ const helmOrder: StackOrder = {
     installCrds(sequence, stack);
     const preflight = resolveKinds(sequence, stack);
     if (removed) plan.deferred.push(() => resolveStoredKinds(plan, stack, preflight.at));
+    checkOwnership(sequence, stack);
     runHooks(sequence, stack, `pre-${operation}`);
     const { version } = helmSettingsFor(plan, stack);
     const lifecycles = batchesOf(objects.filter(isTemplated), KINDS[version]).flatMap((batch) => {
@@ -67,11 +69,10 @@ const helmOrder: StackOrder = {
       );
       return written;
     });
-    const pruned = removed?.objects.filter((object) => isTemplated(object) && object.annotations[HELM_KEEP] !== 'keep');
     sequence.removeInTurn(
-      batchesOf(pruned ?? [], KINDS[version]),
+      batchesOf(prunedBy(plan, stack), KINDS[version]),
       { code: 'prune' },
-      'Helm prunes before it waits.',
+      'Before it waits, Helm prunes what is no longer an ordinary object of the release, even if it is now a hook or in crds/.',
       unmet,
     );
 
@@ -83,6 +84,7 @@ const helmOrder: StackOrder = {
   },
 
   absenceOf,
+  ownership: helmOwnership,
 
   delete(plan, stack, start) {
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);
@@ -104,10 +106,6 @@ const helmOrder: StackOrder = {
 
 const DISABLED = 'is a hook, and its HelmRelease has disableHooks';
 const DROPPED = 'has a hook value that Helm does not know, so Helm drops it';
-
-function isTemplated(object: KubeObject): boolean {
-  return !helmEventsOf(object) && !isInCrdsFolder(object);
-}
 
 function absenceOf(object: KubeObject, { owner }: Stack): string | undefined {
   const events = helmEventsOf(object);
@@ -142,8 +140,7 @@ function whenWaitEnds(plan: Plan, stack: Stack, lifecycle: ObjectLifecycle): Eve
 const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
 
 function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
-  const operation = hook.replace(/^(pre|post)-/, '');
-  if (disablesHooks(stack.owner, operation)) return;
+  if (disablesHooks(stack.owner, operationOf(hook))) return;
   const { plan } = sequence;
   const { version, wait } = helmSettingsFor(plan, stack);
   const due = stack.objects.filter((object) => helmEventsOf(object)?.includes(hook));
@@ -155,9 +152,7 @@ function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
     const label: BarrierName = { code: 'step', name: hook, of: `weight ${weightOf(object)}` };
     const continues = index > 0 && weightOf(hooks[index - 1]!) === weightOf(object);
     sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK], continues });
-    const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
-    const lifecycle = sequence.write(object, { hook, unmet: retriesOf(stack.owner, operation) });
-    if (former) plan.wait(lifecycle.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
+    const lifecycle = createHook(sequence, stack, object, hook);
     // A CRD is Established within moments, so we report no race with the next hook.
     sequence.await([runsAsHook(object) || object.type === CRD ? plan.ready(lifecycle) : lifecycle.applied]);
     return lifecycle;
@@ -171,6 +166,40 @@ function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
     const { deleting, gone } = sequence.remove(lifecycle, 'fail');
     sequence.await([version === 4 && wait === 'none' ? deleting : gone]);
   }
+}
+
+/** Creates a hook, where an object of its name may be left from an earlier run or revision. */
+function createHook(sequence: Sequence, stack: Stack, object: KubeObject, hook: string): ObjectLifecycle {
+  const { plan } = sequence;
+  const former = plan.survivorOf(object);
+  const write = (): ObjectLifecycle =>
+    sequence.write(object, { hook, unmet: retriesOf(stack.owner, operationOf(hook)) });
+  if (!former) return write();
+  if (deletedByPolicy(object, 'before-hook-creation')) {
+    const lifecycle = write();
+    const because =
+      'before-hook-creation, the default policy, deletes an object of that name before the hook is created.';
+    const reason = { ...sequence.reason, because };
+    plan.wait(lifecycle.applied, [plan.remove(former, sequence.barrier, reason, 'fail').gone], sequence.reason);
+    return lifecycle;
+  }
+  const live = isPreexisting(former) ? plan.revisionsOf(former).after : former.object;
+  const [changed] = immutableChanges(object.type, live.body, object.body);
+  const because =
+    helmSettingsFor(plan, stack).version === 3
+      ? 'Helm 3 creates a hook, which fails if the object is there and before-hook-creation does not delete it.'
+      : changed &&
+        `Without before-hook-creation, Helm applies a hook over what is there, and ${changed.join('.')} is immutable.`;
+  // A Job that has finished does not run again.
+  if (!because && runsAsHook(object)) return former;
+  const lifecycle = write();
+  former.isOverwritten = true;
+  if (because) plan.never(lifecycle.applied, { kind: 'need', because, imposedBy: 'Helm', code: 'hook-exists' });
+  return lifecycle;
+}
+
+function operationOf(hook: string): string {
+  return hook.replace(/^(pre|post)-/, '');
 }
 
 export const HELM_KINDS =

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { hasStatus, type ResourceType } from '../../cluster/port.ts';
+import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
@@ -44,7 +45,7 @@ export interface HelmRelease {
 
 /** Returns the Helm release that a live object's annotations name. */
 export function releaseNamedOn({ metadata: { annotations = {} } }: LiveObject): StackId | undefined {
-  const [name, namespace] = [annotations['meta.helm.sh/release-name'], annotations['meta.helm.sh/release-namespace']];
+  const [name, namespace] = [annotations[RELEASE_NAME], annotations[RELEASE_NAMESPACE]];
   return name && namespace ? { name, namespace } : undefined;
 }
 

@@ -1,3 +1,4 @@
+import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
@@ -49,8 +50,8 @@ const BOOKKEEPING = new Set([
   'kubectl.kubernetes.io/last-applied-configuration',
   'deployment.kubernetes.io/revision',
   'deprecated.daemonset.template.generation',
-  'meta.helm.sh/release-name',
-  'meta.helm.sh/release-namespace',
+  RELEASE_NAME,
+  RELEASE_NAMESPACE,
 ]);
 
 /** Returns an object without its status, and without the bookkeeping of the server and of deployers. */

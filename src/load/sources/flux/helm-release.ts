@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import semver from 'semver';
+import { releaseNameOf } from '../../../kube/helm-releases.ts';
 import { keyAt } from '../../../kube/placement.ts';
 import { listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
@@ -45,7 +46,7 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
   );
   const release: Release = {
     chart,
-    name: shortened(textAt(spec, 'releaseName') || (target ? `${target}-${owner.name}` : owner.name)),
+    name: shortened(releaseNameOf(owner)),
     namespace,
     defaults: live && files.length > 0 ? defaultsFrom(files, context) : undefined,
     values: [...files.map((path) => ({ path })), { text }],

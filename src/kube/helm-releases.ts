@@ -1,0 +1,12 @@
+import { textAt } from '../model/json.ts';
+import type { Manifest } from '../model/object.ts';
+
+/** The annotations by which Helm knows the objects of a release. */
+export const RELEASE_NAME = 'meta.helm.sh/release-name';
+export const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+
+/** Returns the name of a HelmRelease's release, before Flux shortens a long one. */
+export function releaseNameOf({ body, name }: Manifest): string {
+  const target = textAt(body, 'spec', 'targetNamespace');
+  return textAt(body, 'spec', 'releaseName') || (target ? `${target}-${name}` : name);
+}
