@@ -2,6 +2,8 @@ import { follow } from '../../src/cluster/follow.ts';
 import type { Cluster } from '../../src/cluster/port.ts';
 import { systemClock } from '../../src/model/clock.ts';
 
+const PODS = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true, verbs: [] };
+
 export type PodFate =
   'ready' | 'succeeded' | 'failed' | 'pending' | { waiting: string; message?: string; restarts?: number };
 
@@ -10,7 +12,6 @@ export const healthy = (pod: any): PodFate => (pod.spec.restartPolicy === 'Alway
 
 /** Stands in for a kubelet: it writes the status that `decide` chooses for each pod. `review` has it choose again. */
 export async function runPods(cluster: Cluster, namespace: string | undefined, decide = healthy) {
-  const type = (await cluster.resolve({ group: '', kind: 'Pod' }))!;
   const stop = new AbortController();
   const pods = new Map<string, { pod: any; written?: string }>();
   const tend = (pod: any) => {
@@ -20,19 +21,24 @@ export async function runPods(cluster: Cluster, namespace: string | undefined, d
     const hasEnded = ['Succeeded', 'Failed'].includes(pod.status?.phase);
     if (fate === 'pending' || hasEnded || known.written === JSON.stringify(fate)) return;
     known.written = JSON.stringify(fate);
-    const address = { type, namespace: pod.metadata.namespace, name: pod.metadata.name };
-    // The pod may be gone by now.
-    cluster
-      .patch(address, { status: statusFor(pod, fate) }, { subresource: 'status', manager: 'kubelet' })
-      .catch(() => {});
+    void writePodStatus(cluster, pod, fate);
   };
   const follower = {
     onList: (items: readonly any[]) => items.forEach(tend),
     onChange: (change: string, pod: any) => (change === 'DELETED' ? pods.delete(pod.metadata.uid) : tend(pod)),
     onError: () => {},
   };
-  void follow(cluster, { type, namespace }, follower, { clock: systemClock, signal: stop.signal });
+  void follow(cluster, { type: PODS, namespace }, follower, { clock: systemClock, signal: stop.signal });
   return { stop: () => stop.abort(), review: () => pods.forEach(({ pod }) => tend(pod)) };
+}
+
+export async function writePodStatus(cluster: Cluster, pod: any, fate: PodFate): Promise<void> {
+  if (fate === 'pending') return;
+  const address = { type: PODS, namespace: pod.metadata.namespace, name: pod.metadata.name };
+  // The pod may be gone by now.
+  await cluster
+    .patch(address, { status: statusFor(pod, fate) }, { subresource: 'status', manager: 'kubelet' })
+    .catch(() => {});
 }
 
 function statusFor(pod: any, fate: Exclude<PodFate, 'pending'>) {

@@ -1,33 +1,24 @@
 // Runs a chart through real Helm, and holds what the API server saw against the graph that `check` proved.
-import { spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
 import { checkTree } from '../../src/check/check.ts';
 import { conventionalPlural } from '../../src/kube/built-in-types.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
-import { loadInput, type Input } from '../../src/load/input.ts';
+import type { Input } from '../../src/load/input.ts';
 import type { Phase } from '../../src/model/graph.ts';
-import { throwIfAny } from '../../src/model/problem.ts';
 import { faultsOf } from '../check/sketches.ts';
 import { healthy, runPods } from '../control-plane/kubelet.ts';
 import { auditedWrites, cluster, freshNamespace, plane } from '../control-plane/live.ts';
-import { findProgram } from '../control-plane/programs.ts';
 import { LiveStack } from '../engine/live-stack.ts';
-import { asYaml } from '../engine/objects.ts';
+import { loadChart, startHelm, type Chart } from './helm-process.ts';
 import { happeningsIn } from './model.ts';
 
-const HELM = findProgram('helm');
 /** How long Helm must stay still, where the model says that it sticks, before that counts as seen. */
 const STILLNESS = 3000;
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'uninstall' };
-
-export interface Chart {
-  readonly templates: unknown[];
-  readonly crds?: unknown[];
-}
 
 export interface Trial {
   /** What `check` finds. */
@@ -56,7 +47,7 @@ export class Release extends LiveStack {
 
   async try(phase: Phase, chart?: Chart, { wait = true } = {}): Promise<Trial> {
     const before = this.#chart?.input.root;
-    if (chart) this.#chart = await this.#load(chart);
+    if (chart) this.#chart = await loadChart(this.#folder, this.namespace, chart);
     const { path, input } = this.#chart!;
     const settings = { ...input.settings, helm: { ...input.settings.helm, wait: wait ? 'watcher' : 'none' } };
     const premises = { rules: shippedRules(), settings, before: phase === 'update' ? before : undefined };
@@ -107,40 +98,13 @@ export class Release extends LiveStack {
     };
   }
 
-  async #load({ templates, crds }: Chart) {
-    const path = mkdtempSync(join(this.#folder, 'chart-'));
-    const files = {
-      'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
-      'templates/all.yaml': asYaml(templates),
-      ...(crds && { 'crds/all.yaml': asYaml(crds) }),
-    };
-    for (const [name, text] of Object.entries(files)) {
-      mkdirSync(dirname(join(path, name)), { recursive: true });
-      writeFileSync(join(path, name), text);
-    }
-    const input = await loadInput({
-      paths: [path],
-      root: path,
-      confined: true,
-      namespace: this.namespace,
-      as: 'helm',
-      follow: false,
-    });
-    throwIfAny(input.messages.problems);
-    return { path, input };
-  }
-
   #start(args: string[]) {
-    const env = { HOME: this.#folder, KUBECONFIG: plane.kubeconfig };
-    const child = spawn(HELM, [...args, '--namespace', this.namespace, '--timeout', '150s'], { env });
-    const run = {
-      code: undefined as number | null | undefined,
-      output: '',
-      ended: Promise.resolve<unknown>(undefined),
-    };
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (run.output += text));
-    run.ended = new Promise((resolve) => child.on('close', (code) => resolve((run.code = code))));
-    this.#stoppers.push(() => child.kill('SIGKILL'));
+    const run = startHelm(
+      [...args, '--namespace', this.namespace, '--timeout', '150s'],
+      this.#folder,
+      plane.kubeconfig,
+    );
+    this.#stoppers.push(run.kill);
     return run;
   }
 
