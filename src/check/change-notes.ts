@@ -69,7 +69,10 @@ export function withoutUnreadChanges(
     const owner = owners.get(key);
     return owner ? unreadOwners.has(owner.key) || isUnderUnread(owner) : mayHideAnything;
   };
-  const hiddenIn = ({ objects, change, phase }: Finding): KubeObject | undefined => {
+  const hiddenIn = ({ objects, change, phase, code, needed }: Finding): KubeObject | undefined => {
+    // The former owner may still have the object, in a part that has become unread.
+    if (code === 'data-loss' || code === 'lost-in-move')
+      return needed.find(({ key }) => changed.some((note) => note.change === 'new' && note.object?.key === key));
     const missing = objects.filter(({ key }) => owners.has(key) && !present.has(key));
     // It may also have moved into any unread source that the change has touched.
     if (change === 'fixed') return missing.find((object) => changed.length > 0 || isUnderUnread(object));

@@ -303,10 +303,12 @@ describe('under Argo CD', () => {
     application('b', 0, { policy: 'automated: {}, syncOptions: [FailOnSharedResource=true]' }),
   ];
   const user = (type) => job('task', hook(type, 1), s.mountsConfig('settings'));
-  const creating = (more) => [
-    application('a', 0, { policy: `automated: {prune: true}, syncOptions: [CreateNamespace=true], ${more}` }),
-    application('b', 0, { policy: '' }),
-  ];
+  const creating = (more, ...objects) => ({
+    'root.yaml': [
+      application('a', 0, { policy: `automated: {prune: true}, syncOptions: [CreateNamespace=true], ${more}` }),
+    ],
+    'a/all.yaml': [claim(), objects],
+  });
   updates('argocd', {
     'a claim that moves can be pruned': [apps(claim(), []), apps([], claim()), CLAIM_AT_RISK],
     'Delete=false does not prevent that': [apps(claim(option('Delete=false')), []), apps([], claim()), CLAIM_AT_RISK],
@@ -348,13 +350,10 @@ describe('under Argo CD', () => {
     ],
     'a hook may become ordinary': [[claim(hook('PreSync'))], [claim()]],
     'CreateNamespace does not save a Namespace that is no longer declared': [
-      apps('Namespace /app', []),
-      apps([], [], creating('')),
-      'race pruned-while-needed: Secret/a Secret/b',
+      creating('', 'Namespace /app'),
+      creating(''),
+      'deadlock pruned-while-needed: PersistentVolumeClaim/data',
     ],
-    'managedNamespaceMetadata does': [
-      apps('Namespace /app', []),
-      apps([], [], creating('managedNamespaceMetadata: {}')),
-    ],
+    'managedNamespaceMetadata does': [creating('', 'Namespace /app'), creating('managedNamespaceMetadata: {}')],
   });
 });

@@ -25,8 +25,8 @@ export function departuresOf(before: Stack, after: Stack): Departures {
 
   const leavingPart = (stack: Stack, successor?: Stack, within?: Move): Stack => {
     const staying = new Set(successor?.objects.map(({ key }) => key));
-    // The unread part of a stack may still have the object. And a first Application only takes over loose objects.
-    const handsOver = !successor?.isPartial && (stack !== before || before.objects.some(isOwner));
+    // A first Application only takes over the loose objects, which nothing has been pruning.
+    const handsOver = stack !== before || before.objects.some(isOwner);
     const leaving = new Map<string, { object: KubeObject; move?: Move }>();
     const objects = stack.objects.flatMap((earlier) => {
       const [to] = declared.get(earlier.key) ?? [];
