@@ -76,6 +76,7 @@ export async function rollBack(
     if (hasFailedHook(key)) return 'it is the hook that failed, and its pods hold the log';
     return DATA_TYPES.includes(type) ? 'a rollback that nobody confirms deletes nothing that holds data' : undefined;
   };
+  const undone = new Map(revision.entries.map(({ object }) => [object.key, object]));
   const approve = (prepared: PreparedRun): void => {
     if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
   };
@@ -84,7 +85,7 @@ export async function rollBack(
     request && {
       ...(await applyStack(
         clients,
-        { ...request, spares, unattended: true },
+        { ...request, spares, undone, unattended: true },
         { ...options, approve, startedAt, force: false, failEarly: true },
       )),
       repeats: good.number,

@@ -65,6 +65,8 @@ export interface DeletionPermissions {
   readonly force?: boolean;
   /** No user is there to grant a permission, so an object that lacks one is kept and the run goes on. */
   readonly unattended?: boolean;
+  /** The objects of the failed revision that the run undoes, by key. Their keep annotations may not be live yet. */
+  readonly undone?: ReadonlyMap<string, KubeObject>;
 }
 
 export interface DeletionPolicy extends DeletionPermissions {
@@ -122,7 +124,8 @@ export function isContainer({ type }: { readonly type: string }): boolean {
   return type === 'Namespace' || type === CRD;
 }
 
-function reasonToKeep({ cause, entry, owner, live }: Deletion, { staying }: DeletionPolicy): KeepReason | undefined {
+function reasonToKeep({ cause, entry, owner, live }: Deletion, policy: DeletionPolicy): KeepReason | undefined {
+  const { staying, undone } = policy;
   const { object, held, ensured } = entry;
   if (cause === 'scale-down') return undefined;
   const isForGood = cause === 'prune' || cause === 'teardown';
@@ -130,7 +133,7 @@ function reasonToKeep({ cause, entry, owner, live }: Deletion, { staying }: Dele
   if (ensured) return { code: 'shared' };
   // Helm and Argo CD replace hooks and Jobs whatever their own keep annotations say.
   const isDisposable = !isForGood && (isHook(object) || runsAsHook(object)) && !DATA_TYPES.includes(object.type);
-  const annotation = [live ?? {}, object]
+  const annotation = [live ?? {}, object, undone?.get(object.key) ?? {}]
     .map((metadata) => keepAnnotationOf(metadata, isForGood ? cause : undefined))
     .find((found) => found !== undefined && (!isDisposable || found === KEEP_TRUE));
   if (annotation) return { code: 'annotation', annotation };

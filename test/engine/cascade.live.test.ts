@@ -366,6 +366,17 @@ test('a rollback that nobody confirms leaves what was there before the upgrade',
   expect(await stack.names('ConfigMap')).toEqual(['old', 'settings']);
 });
 
+test('a rollback that nobody confirms obeys a keep annotation that the failed run never wrote', async () => {
+  const stack = await LiveStack.create();
+  await stack.runPods();
+  const hook = { 'helm.sh/hook': 'pre-install,pre-upgrade,pre-rollback' };
+  await stack.apply([job('migrate', hook), configMap('settings')]);
+  const uid = await stack.uidOf('Job', 'migrate');
+  const next = [job('migrate', { ...hook, ...KEEP }), configMap('settings')];
+  expect(await stack.apply(next, '--skip-dry-run', '--rollback-on-failure')).toMatchObject({ code: 1 });
+  expect(await stack.uidOf('Job', 'migrate')).toBe(uid);
+});
+
 test('plan lists a failed Job that the next run deletes and runs again', async () => {
   const stack = await LiveStack.create();
   await stack.runPods(() => 'failed');
