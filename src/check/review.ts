@@ -6,6 +6,7 @@ import type { Note } from '../model/need.ts';
 import { listed } from '../model/phrases.ts';
 import type { Severity } from '../model/severity.ts';
 import type { DeployerName } from '../model/stack.ts';
+import { isDeployerKind } from '../needs/bootstrap.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
 import { concernsChange } from './change-notes.ts';
 import type { CheckResult } from './check.ts';
@@ -120,7 +121,8 @@ export function isEmpty({ findings, folded, unread, warnings, reordered = [] }: 
 function coverageOf(checked: readonly EntryPointResult[]): Coverage {
   const kinds = checked
     .flatMap(({ result }) => result.assumed)
-    .flatMap(({ code, object }) => (code === 'external-kind' && object ? object.type : []));
+    .flatMap(({ code, object }) => (code === 'external-kind' && object ? object.type : []))
+    .filter((type) => !isDeployerKind(type));
   const counts = checked.flatMap(({ releases }) => releases ?? []);
   return { ...sumOfCounts(counts), kindsWithoutProvider: distinct(kinds).sort() };
 }

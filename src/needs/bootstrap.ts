@@ -21,6 +21,11 @@ const INSTALLATIONS: Partial<Record<DeployerName, { charts: readonly string[]; o
   },
 };
 
+/** Whether Argo CD or Flux itself provides the kind. */
+export function isDeployerKind(type: string): boolean {
+  return Object.values(OWN_KINDS).some((kinds) => kinds.test(type));
+}
+
 export function installsDeployer(object: KubeObject, deployer: DeployerName): boolean {
   const installation = INSTALLATIONS[deployer];
   if (!installation || object.cluster !== undefined) return false;

@@ -124,6 +124,13 @@ describe('a plain run', () => {
     expect(textOf(review, true).filter((line) => line.includes('was not read'))).toHaveLength(12);
   });
 
+  it("counts the kinds that nothing provides, but not the deployer's own", async () => {
+    const widget = 'apiVersion: example.test/v1\nkind: Widget\nmetadata: {name: one}\n';
+    const review = await check({ 'apps.yaml': [remote('shop')], 'widget.yaml': widget });
+    expect(review.coverage.kindsWithoutProvider).toEqual(['Widget.example.test']);
+    expect(textOf(review).at(-1)).toBe('read 0 of 1 release; 1 kind has no known provider');
+  });
+
   it('draws the first faults, and gives each further one its cause and its remedy', async () => {
     const lines = textOf(await check(many(late)));
     const count = (pattern: RegExp) => lines.filter((line) => pattern.test(line)).length;
