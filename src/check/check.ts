@@ -1,5 +1,6 @@
 import { deployerOfStack, DEPLOYERS, treeOrderOf } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
+import { pushTo } from '../model/collections.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
@@ -15,11 +16,12 @@ import {
   signaturesIn,
   type KnownFaults,
 } from './findings/accepted.ts';
+import { installFaultOf, withUpdate } from './findings/both-phases.ts';
 import { findingOf } from './findings/describe.ts';
 import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
 import { isFolded, levelOf } from './findings/severity.ts';
-import { cliqueFindings, immutableFindings } from './findings/single-object.ts';
+import { cliqueFindings, refusedChangeFindings } from './findings/single-object.ts';
 import { wholeClusterTest } from './findings/whole-cluster.ts';
 import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
@@ -67,19 +69,20 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
   const fixSearch = new FixSearch(checker);
   const isOfWholeCluster = wholeClusterTest(root, knowledge);
-  const findings = [...findingsOfMistakes(checker, phases, options.mistakes), ...found]
-    .flatMap(({ finding, cause }): FindingWithCause | [] => {
+  const graded = [...findingsOfMistakes(checker, phases, options.mistakes), ...found].flatMap(
+    ({ finding, cause }): FindingWithCause | [] => {
       const level = levelOf(finding, options.severity ?? []);
       if (level === 'off') return [];
-      const graded = { ...finding, level, wholeCluster: isOfWholeCluster(finding) || undefined };
+      const accepted = finding.change === 'fixed' ? undefined : options.accept?.find((one) => accepts(one, finding));
+      const judged = { ...finding, level, accepted, wholeCluster: isOfWholeCluster(finding) || undefined };
       // The search for a fix is costly, and a folded finding shows none.
-      return { finding: graded, cause: isFolded(graded, { phase: options.phases?.[0] }) ? undefined : cause };
-    })
+      return { finding: judged, cause: isFolded(judged, { phase: options.phases?.[0] }) ? undefined : cause };
+    },
+  );
+  const findings = joinPhases(graded)
     .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
     .map(({ finding, cause }): Finding => {
-      if (finding.change === 'fixed') return finding;
-      const accepted = options.accept?.find((acceptance) => accepts(acceptance, finding));
-      if (accepted) return { ...finding, accepted };
+      if (finding.change === 'fixed' || finding.accepted) return finding;
       if (options.baseline && isBaselined(finding)) {
         const origin = { file: options.baseline.file, line: 1 };
         return { ...finding, accepted: { reason: 'It is in the baseline.', origin } };
@@ -111,6 +114,11 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   };
 }
 
+/** Returns what the update from `before` runs into, with no help and no comparison. */
+export function updateFindings(root: Stack, options: CheckerOptions): Finding[] {
+  return collectFindings(new Checker(root, options), 'update').map(({ finding }) => finding);
+}
+
 /** Tideway keeps each window open with a gate, so what it does is in the gates alone. */
 function enforcedGraphOf(root: Stack, { graph, network }: PhaseAnalysis): Graph {
   return treeOrderOf(root) ? { events: graph.events, goal: graph.goal, gates: network.gates, windows: [] } : graph;
@@ -127,22 +135,41 @@ interface FindingWithCause {
   readonly cause?: SymptomGroup;
 }
 
-/** A mistake stops an install and an update alike, and is reported for the first that is checked. */
+/** Shows a fault of both install and update once, unless the two differ in whether they are new, fail or are accepted. */
+function joinPhases(found: readonly FindingWithCause[]): FindingWithCause[] {
+  const all = found.map(({ finding }) => finding);
+  const repeats = new Map<Finding, Finding[]>();
+  const own = found.filter(({ finding }) => {
+    const install = installFaultOf(finding, all);
+    if (!install) return true;
+    if (!isFault(finding)) return false;
+    const isAlike = (['change', 'level', 'accepted'] as const).every((field) => install[field] === finding[field]);
+    if (isAlike) pushTo(repeats, install, finding);
+    return !isAlike;
+  });
+  return own.map(({ finding, cause }) => ({ finding: withUpdate(finding, repeats.get(finding) ?? []), cause }));
+}
+
+/** A mistake stops an install and an update alike. One that is only advice is given for the first that is checked. */
 function findingsOfMistakes(
   checker: Checker,
   phases: readonly Phase[],
   mistakes: readonly Mistake[] = [],
 ): FindingWithCause[] {
-  const phase = phases.find((one) => one !== 'teardown');
-  if (!phase) return [];
   const { root, options } = checker;
-  const context = { root, phase, graph: checker.analysisOf(phase).graph, isReview: options.before !== undefined };
-  return mistakeFindings(mistakes, context).map((finding) => ({ finding }));
+  return phases
+    .filter((phase) => phase !== 'teardown')
+    .flatMap((phase, index) => {
+      const context = { root, phase, graph: checker.analysisOf(phase).graph, isReview: options.before !== undefined };
+      return mistakeFindings(mistakes, context).flatMap((finding) =>
+        index === 0 || isFault(finding) ? { finding } : [],
+      );
+    });
 }
 
 /** Returns the findings of one phase. A cause that shows under both variants of the settings is reported once. */
 function collectFindings(checker: Checker, phase: Phase): FindingWithCause[] {
-  const { root, options } = checker;
+  const { root } = checker;
   const runs = checker.resultsOf(phase);
   const deployerOf = ([{ needer }]: SymptomGroup): DeployerName =>
     deployerOfStack(root, stacksByObject(root).get(needer) ?? root).name;
@@ -158,8 +185,7 @@ function collectFindings(checker: Checker, phase: Phase): FindingWithCause[] {
   });
   const { graph } = checker.analysisOf(phase);
   const cliques = phase === 'install' ? cliqueFindings(root, graph) : [];
-  const immutable =
-    phase === 'update' && options.before ? immutableFindings(options.before, root, checker.analysisOf(phase)) : [];
+  const immutable = phase === 'update' ? refusedChangeFindings(checker.analysisOf(phase)) : [];
   return [...found, ...[...cliques, ...immutable].map((finding) => ({ finding }))];
 }
 
@@ -171,23 +197,21 @@ function compareFindings(
 ): FindingWithCause[] {
   const former = earlier.phases.flatMap((phase) => collectFindings(earlier, phase)).map(({ finding }) => finding);
   const current = found.map(({ finding }) => finding);
-  const wasFault = knownFaultTest(knownFaultsOf(former));
+  // A fault of the update is old if applying the earlier revision over itself had it too.
+  const hasUpdateFault = current.some((finding) => finding.phase === 'update' && isFault(finding));
+  const again = hasUpdateFault ? collectFindings(earlier, 'update').map(({ finding }) => finding) : [];
+  const wasFault = knownFaultTest(knownFaultsOf([...former, ...again]));
   const [before, now, faultsNow] = [signaturesIn(former), signaturesIn(current), signaturesIn(current.filter(isFault))];
-  // An update applies what an install does, so it can meet the same cause again.
-  const repeatsInstall = ({ phase, signatures }: Finding): boolean =>
-    phase === 'update' && signatures.every((one) => faultsNow.has(one.replace(phase, 'install')));
   const isFixed = (finding: Finding): boolean =>
     !finding.signatures.some((one) => (isFault(finding) ? faultsNow : now).has(one));
 
   return [
-    ...found
-      .filter(({ finding }) => !repeatsInstall(finding))
-      .map(({ finding, cause }): FindingWithCause => {
-        const isOld = isFault(finding)
-          ? wasFault(finding)
-          : finding.signatures.every((one) => before.has(one.replace(/^update/, 'install')));
-        return { finding: { ...finding, change: isOld ? 'unchanged' : 'new' }, cause };
-      }),
+    ...found.map(({ finding, cause }): FindingWithCause => {
+      const isOld = isFault(finding)
+        ? wasFault(finding)
+        : finding.signatures.every((one) => before.has(one.replace(/^update/, 'install')));
+      return { finding: { ...finding, change: isOld ? 'unchanged' : 'new' }, cause };
+    }),
     ...former
       .filter((finding) => phases.includes(finding.phase) && isFixed(finding))
       .map((finding): FindingWithCause => ({ finding: { ...finding, change: 'fixed' } })),

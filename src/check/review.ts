@@ -167,6 +167,7 @@ const UPDATE_CODES = [
   'dropped-while-needed',
   'missing-content',
   'immutable-field',
+  'stored-version-removed',
   'missing-dependency',
   'missing-source',
   'missing-path',

@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
+import { listAt, textAt, valueAt, type Json, type Path } from '../model/json.ts';
 import { typeOf, type Manifest } from '../model/object.ts';
 import type { GroupKind } from './group-kind.ts';
 
@@ -23,4 +23,28 @@ export function kindDefinedBy(crd: Json): GroupKind {
 
 export function typeDefinedBy(crd: Manifest): string {
   return typeOf(kindDefinedBy(crd.body));
+}
+
+/** Something that the API server refuses in an update of a CRD, although it is not an immutable field. */
+export interface RefusedChange {
+  readonly path: Path;
+  /** The version that the update removes, if that is the change. */
+  readonly version?: string;
+  /** False if it depends on `status.storedVersions`, which keeps each version that was ever the storage version. */
+  readonly isCertain: boolean;
+}
+
+export function refusedCrdChanges(before: Json, after: Json): RefusedChange[] {
+  const namesIn = (crd: Json): string[] => listAt(crd, 'spec', 'versions').flatMap((one) => textAt(one, 'name') ?? []);
+  const removed = namesIn(before).filter((version) => !namesIn(after).includes(version));
+  const path = ['spec', 'preserveUnknownFields'];
+  const stopsPruning = valueAt(after, ...path) === true && valueAt(before, ...path) !== true;
+  return [
+    ...removed.map((version) => ({
+      path: ['spec', 'versions'],
+      version,
+      isCertain: version === storageVersionOf(before),
+    })),
+    ...(stopsPruning ? [{ path, isCertain: true }] : []),
+  ];
 }

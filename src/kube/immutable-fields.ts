@@ -23,7 +23,7 @@ const IMMUTABLE_FIELDS = new Map(
     'PriorityClass.scheduling.k8s.io': 'value preemptionPolicy',
     'RuntimeClass.node.k8s.io': 'handler',
     'IngressClass.networking.k8s.io': 'spec.controller',
-    'CustomResourceDefinition.apiextensions.k8s.io': 'spec.scope spec.names.kind',
+    'CustomResourceDefinition.apiextensions.k8s.io': 'spec.group spec.scope spec.names.kind spec.names.plural',
   }).map(([type, fields]) => [type, fields.split(' ').map((field) => field.split('.'))]),
 );
 const FROZEN_DATA = [['data'], ['binaryData'], ['stringData'], ['immutable']];

@@ -12,6 +12,7 @@ import { Operators } from './kubernetes/operators.ts';
 import { podNeeds } from './kubernetes/pods.ts';
 import { Rbac } from './kubernetes/rbac.ts';
 import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
+import { RightChanges } from './kubernetes/right-changes.ts';
 import { ServiceBackends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
 import type { Rule } from './rules/rule.ts';
@@ -32,17 +33,18 @@ export interface Needs extends Facts {
 export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions): Needs {
   const builder = new NeedsBuilder(objects, options);
   const rbac = new Rbac(builder.index);
-  const backends = new ServiceBackends(builder.index);
-  const operators = new Operators(builder, rbac);
+  const backends = new ServiceBackends(builder);
+  const rightChanges = new RightChanges(builder, rbac);
+  const operators = new Operators(builder.index, rbac);
 
   const answered = statedNeeds(builder);
   addTransitiveNeeds(builder, operators, [...builder.needs]);
   namespaceNeeds(builder);
   kindNeeds(builder, backends);
-  volumeNeeds(builder, podNeeds(builder, rbac));
+  volumeNeeds(builder, podNeeds(builder, rbac, rightChanges));
   keyNeeds(builder, rbac);
   kubectlNeeds(builder);
-  operatorNeeds(builder, operators);
+  operatorNeeds(builder, operators, rightChanges);
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);
   plainReferences(builder);

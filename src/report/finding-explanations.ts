@@ -215,6 +215,15 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'Add the key to the manifest, or correct its name.',
     ],
   },
+  'stored-version-removed': {
+    cause: [
+      "A CRD's status.storedVersions lists each version that was ever its storage version, and the API server refuses an update that removes one of those from spec.versions. That is certain for the storage version of the earlier revision. For any other it depends on the cluster's history, so the finding is advice.",
+    ],
+    cures: [
+      'Make the new version the storage version, and keep the old one. Then rewrite every object, take the old version out of status.storedVersions, and remove it in a later update.',
+      'Do not delete the CRD to get past the error: that deletes every object of its kind.',
+    ],
+  },
   'missing-dependency': {
     cause: [
       'Flux does not start a Kustomization or a HelmRelease until each object in its dependsOn is Ready, and waits for ever for one that does not exist. An entry with no namespace means the namespace of the object that has it.',

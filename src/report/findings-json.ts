@@ -1,3 +1,4 @@
+import { perPhase } from '../check/findings/both-phases.ts';
 import type { Review, ReviewedFinding } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import { identityOf } from '../model/object.ts';
@@ -6,7 +7,8 @@ import { reorderingInWords } from './findings-wording.ts';
 export function findingsJson(review: Review): object {
   const { verdict, deployers, objects, findings, assumed, unread, warnings, reordered } = review;
   // A consumer that counts `findings` by kind must not count those that are accepted or gone.
-  const those = (test: (finding: ReviewedFinding) => boolean): object[] => findings.filter(test).map(findingJson);
+  const those = (test: (finding: ReviewedFinding) => boolean): object[] =>
+    findings.filter(test).flatMap(perPhase).map(findingJson);
   return {
     verdict,
     complete: unread.length === 0,

@@ -31,8 +31,8 @@ export function eventLine({ type, at, object, message }: RunEvent, start: number
   return `${colours.dim(formatDuration(at - start).padStart(7))}  ${colours[EVENT_COLOURS[type]](type.padEnd(9))} ${plain(text)}`;
 }
 
-export function warningLines({ message, chain }: Warning, colours: Colours): string[] {
-  const loop = chain ? ['', ...chainLines(chain, chain.length > 1, colours), ''] : [];
+export function warningLines({ message, chain, isLoop }: Warning, colours: Colours): string[] {
+  const loop = chain ? ['', ...chainLines(chain, isLoop ?? chain.length > 1, colours), ''] : [];
   return [`${colours.yellow('warning')}: ${plain(message)}`, ...loop];
 }
 

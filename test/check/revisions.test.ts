@@ -1,6 +1,7 @@
 // In an update an object can exist and still be the old one. Each fault has a look-alike that must stay quiet.
 import { describe, expect, it } from 'vitest';
 import { checkTree } from '../../src/check/check.ts';
+import { perPhase } from '../../src/check/findings/both-phases.ts';
 import { findingLines } from '../../src/report/findings-text.ts';
 import { coloursFor } from '../../src/report/text-format.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
@@ -173,5 +174,193 @@ describe('a CRD', () => {
   it('of a HelmRelease is fixed with CreateReplace', async () => {
     const [finding] = await update('flux', release('', gains, [widget('«v1|v2»')]));
     expect(finding!.help).toMatch(/^set spec.upgrade.crds: CreateReplace on HelmRelease shop. Checked/);
+  });
+});
+
+describe('a change to a CRD', () => {
+  const moves = (metadata = '') => definition(`«${version('v1', STORED)}|${version('v2', STORED)}»`, metadata);
+  const NAME = 'CustomResourceDefinition/widgets.example.com';
+  table([
+    ['that removes the storage version is refused', 'flux', [moves()], `deadlock stored-version-removed: ${NAME}`],
+    ['not in crds/, which is not sent', 'helm', chart(moves(), ['ConfigMap a'])],
+    [
+      'nor if the version is kept',
+      'flux',
+      [definition(`«${version('v1', STORED)}|${version('v1')}, ${version('v2', STORED)}»`)],
+    ],
+    [
+      'that removes another version may be',
+      'flux',
+      [definition(`«${version('v1')}, |»${version('v2', STORED)}`)],
+      `unproven stored-version-removed: ${NAME}`,
+    ],
+  ]);
+});
+
+describe('a right', () => {
+  const RBAC = 'rbac.authorization.k8s.io';
+  const rule = (resource: string, verbs: string, group = 'apps') =>
+    `{apiGroups: ["${group}"], resources: [${resource}], verbs: [${verbs}]}`;
+  const role = (name: string, rules: string, subject = 'tool', metadata = '') => [
+    `Role.${RBAC} ${name} ${metadata} rules: [${rules}]`,
+    `RoleBinding.${RBAC} ${name} roleRef: {kind: Role, name: ${name}}, subjects: [{kind: ServiceAccount, name: ${subject}}]`,
+  ];
+  const hook = (script: string, stage = PRE) => [
+    'ServiceAccount tool',
+    job('migrate', stage, `serviceAccountName: tool, ${runs(script)}`),
+  ];
+  const gains = role('a', rule('deployments', 'get«|, patch»'));
+  const loses = role('a', rule('deployments', 'get«, patch|»'));
+  const PATCH = 'kubectl rollout restart deploy/web';
+  const POST = helmHook('post-upgrade');
+  const aggregated = [
+    `ClusterRole.${RBAC} /all aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: tool}}]}`,
+    `ClusterRole.${RBAC} /part metadata: {labels: {part: tool}}; rules: [${rule('nodes', 'get«|, list»', '')}]`,
+    `ClusterRoleBinding.${RBAC} /all roleRef: {kind: ClusterRole, name: all}, subjects: [{kind: ServiceAccount, name: tool, namespace: app}]`,
+  ];
+  const operator = (resources: string, metadata = '') => [
+    'ServiceAccount tool',
+    role('a', rule(resources, 'update', 'example.com'), 'tool', metadata),
+    deployment('widget-operator', '', 'serviceAccountName: tool'),
+    s.crd('Widget', 'example.com'),
+  ];
+  const finalized = `«${widget('v1', 'metadata: {finalizers: [example.com/clean-up]};')}|»`;
+
+  table([
+    ['that a Role gains', 'helm', [gains, hook(PATCH)], STUCK],
+    ['not one that it had', 'helm', [gains, hook('kubectl get deployment web')]],
+    ['nor for a call that may fail', 'helm', [gains, hook(`${PATCH} || true`)]],
+    ['nor for a later hook', 'helm', [gains, hook(PATCH, POST)]],
+    ['nor if another Role gives it', 'helm', [gains, role('b', rule('"*"', '"*"')), hook(PATCH)]],
+    ['nor if an unknown one may', 'helm', [gains, role('b', '')[1]!, hook(PATCH)]],
+    [
+      'on a subresource',
+      'helm',
+      [
+        role('a', rule('deployments«|, deployments/scale»', 'get, patch')),
+        hook('kubectl scale deploy web --replicas 0'),
+      ],
+      STUCK,
+    ],
+    ['by aggregation', 'helm', [aggregated, hook('kubectl get nodes')], STUCK],
+    [
+      'from a further Role',
+      'helm',
+      [
+        role('a', rule('deployments', 'get')),
+        role('b', rule('deployments', 'patch')).map((one) => `«|${one}»`),
+        hook(PATCH),
+      ],
+      STUCK,
+    ],
+    ['by a new subject', 'helm', [role('a', rule('deployments', '"*"'), '«other|tool»'), hook('migrate')], STUCK],
+    [
+      'not by a further one',
+      'helm',
+      [role('a', rule('deployments', '"*"'), 'tool«|}, {kind: ServiceAccount, name: other»'), hook('migrate')],
+    ],
+    ['is a guess if no command shows its use', 'helm', [gains, hook('migrate')], 'unproven wait-cycle: Job/migrate'],
+    ['that is dropped', 'helm', [loses, hook(PATCH, POST)], 'deadlock dropped-while-needed: Job/migrate'],
+    ['not after its use', 'helm', [loses, hook(PATCH)]],
+    ['nor if it moves', 'helm', [loses, role('b', rule('deployments', 'get«|, patch»')), hook(PATCH, POST)]],
+    [
+      'that removes the finalizer of a pruned object',
+      'helm',
+      [operator('gadgets«, widgets|»'), finalized],
+      'deadlock dropped-while-needed: Widget/one',
+    ],
+    ['not if it stays', 'helm', [operator('«gadgets, |»widgets'), finalized]],
+    ['nor under Tideway, which prunes first', 'tideway', [operator('gadgets«, widgets|»'), finalized]],
+  ]);
+});
+
+describe('a port', () => {
+  const service = (ports: string, metadata = '') =>
+    `Service hook ${metadata} spec: {selector: {app: hook}, ports: [${ports}]}`;
+  const server = (ports = '', metadata = '') =>
+    deployment('hook', metadata, `containers: [{name: c, ports: [${ports}]}]`);
+  const webhook = (port: string, metadata = '', operations = '"*"') =>
+    s
+      .webhook('hook', `operations: [${operations}], apiGroups: [""], resources: [configmaps]`, metadata)
+      .replace('namespace: app', `namespace: app, port: ${port}`);
+  const config = (number: number) => `ConfigMap settings ${wave(number)}`;
+  const REFUSED = 'deadlock webhook-unavailable: ConfigMap/settings';
+  const api = (port: string) =>
+    `APIService.apiregistration.k8s.io /v1.example.com spec: {service: {name: hook, namespace: app, port: ${port}}}`;
+  const gains = service('{port: 443}«|, {port: 9443}»', wave(2));
+  const moves = service('{port: «443|9443»}');
+  const renamed = service('{port: 443, targetPort: «a|b»}');
+
+  table([
+    ['that the Service gets after the webhook', 'argocd', [server(), webhook('«443|9443»'), config(1), gains], REFUSED],
+    ['not if the webhook is last', 'argocd', [server(), webhook('«443|9443»', wave(3)), config(1), gains]],
+    ['nor if it keeps its port', 'argocd', [server(), webhook('443'), config(1), gains]],
+    ['nor if it sees no updates', 'argocd', [server(), webhook('«443|9443»', '', 'CREATE'), config(1), gains]],
+    [
+      'that the old webhook still calls',
+      'argocd',
+      [server(), moves, config(1), webhook('«443|9443»', wave(2))],
+      REFUSED,
+    ],
+    ['not once it is replaced', 'argocd', [server(), moves, webhook('«443|9443»'), config(1)]],
+    ['nor under Tideway', 'tideway', [server(), moves, webhook('«443|9443»'), config(0)]],
+    [
+      'that is dropped under a webhook',
+      'helm',
+      [server(), moves, webhook('443')],
+      'race dropped-while-needed: ValidatingWebhookConfiguration/hook',
+    ],
+    [
+      'that only the new pods name',
+      'argocd',
+      [renamed, config(1), server('{name: «a|b»}', wave(2)), webhook('443')],
+      REFUSED,
+    ],
+    [
+      'not before the Service leads there',
+      'argocd',
+      [config(-1), renamed, server('{name: «a|b»}', wave(2)), webhook('443')],
+    ],
+    [
+      'of an APIService',
+      'argocd',
+      [server(), api('«443|9443»'), gains],
+      'deadlock wait-cycle: APIService/v1.example.com',
+    ],
+    ['not one that it had', 'argocd', [server(), api('443'), gains]],
+  ]);
+});
+
+describe('a fault of both install and update', () => {
+  const late = (metadata: string) => `Secret login ${metadata}`;
+  const user = deployment('web', '', s.mountsSecret('login'));
+  const jsonOf = (findings) =>
+    findings.flatMap(perPhase).map(({ phase, change, message }) => `${change} ${phase}: ${message}`);
+
+  it('is one finding, with an entry for each phase', async () => {
+    const findings = await update('argocd', [`«|${user}»`, `«|${late(wave(1))}»`, 'ConfigMap a']);
+    expect(findings.map(({ message }) => message)).toEqual(['install and update cannot finish under Argo CD']);
+    expect(jsonOf(findings)).toEqual(
+      ['install', 'update'].map((phase) => `new ${phase}: ${phase} cannot finish under Argo CD`),
+    );
+  });
+
+  it('is of the install alone if the update finds what it needs', async () => {
+    const findings = await update('argocd', [user, late(wave('«0|1»' as never))]);
+    expect(jsonOf(findings)).toEqual(['new install: install cannot finish under Argo CD']);
+  });
+
+  it('is new in the update, even if the install always had it', async () => {
+    const reads = 'containers: [{name: c, env: [{name: V, valueFrom: {secretKeyRef: {name: login, key: «a|b»}}}]}]';
+    const findings = await update('argocd', [
+      deployment('web', '', reads),
+      `${late(wave(1))} data: {a: eA==«|, b: eA==»}`,
+    ]);
+    expect(findings.map(({ change, phase }) => `${change} ${phase}`)).toEqual(['new update', 'unchanged install']);
+  });
+
+  it('is old under --phase update if each earlier update had it', async () => {
+    const hooks = [job('migrate', s.hook('PreSync'), s.mountsSecret('login')), late(s.hook('PostSync'))];
+    expect((await update('argocd', hooks, ['update'])).map(({ change }) => change)).toEqual(['unchanged']);
   });
 });

@@ -2,10 +2,12 @@ import { isCliqueSet } from '../../cliques/model/labels.ts';
 import { orderFaults, type OrderFault } from '../../cliques/model/validate.ts';
 import { hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { DEPLOYERS } from '../../deployers/index.ts';
+import { CRD, refusedCrdChanges } from '../../kube/crd.ts';
 import { immutableChanges } from '../../kube/immutable-fields.ts';
 import type { Graph } from '../../model/graph.ts';
 import { valueAt, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
+import { listed } from '../../model/phrases.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import type { Link } from '../../prove/describe-waits.ts';
 import type { PhaseAnalysis } from '../phases/analysis.ts';
@@ -48,39 +50,71 @@ export function cliqueFindings(root: Stack, graph: Graph): Finding[] {
   );
 }
 
-/** Reports the changes to immutable fields, which the API server refuses however often they are sent. */
-export function immutableFindings(before: Stack, after: Stack, { graph, plan }: PhaseAnalysis): Finding[] {
-  const isThere = ({ key }: KubeObject): boolean => plan.input.existing?.has(key) ?? true;
-  const former = new Map(
-    objectsIn([before])
-      .filter(isThere)
-      .map((object) => [object.key, object]),
-  );
-  return allStacks([after]).flatMap((stack) =>
-    stack.objects.flatMap((object): Finding | [] => {
-      const old = former.get(object.key);
-      const changes = old ? immutableChanges(object.type, old.body, object.body) : [];
+/** Reports the changes that the API server refuses however often they are sent. */
+export function refusedChangeFindings({ root, plan, graph }: PhaseAnalysis): Finding[] {
+  return allStacks([root]).flatMap((stack) =>
+    stack.objects.flatMap((object): Finding[] => {
+      const old = plan.input.former?.get(object.key);
+      if (!old || !plan.input.existing?.has(object.key) || plan.notUpdated.has(object)) return [];
       const { avoidsPatch, recreateAnnotation, remedies } = DEPLOYERS[stack.deployer];
       const runsAnew = remedies.hookSyntax !== undefined && hookTypesOf(object) !== undefined;
-      const expires = valueAt(old?.body, 'spec', 'ttlSecondsAfterFinished') !== undefined;
-      if (changes.length === 0 || runsAnew || expires || avoidsPatch(object, stack.owner)) return [];
-      const fields = changes.map((path) => ({
-        path,
-        message: `${nameOf(object)} cannot be applied, since ${path.join('.')} has changed`,
-      }));
-      const cause = { event: 'applied', because: 'That field is immutable.', imposedBy: 'Kubernetes' } as const;
-      const orRecreate = recreateAnnotation ? `, or have it deleted and made again with ${recreateAnnotation}` : '';
-      return {
-        phase: 'update',
-        ...deadlockIn(object, graph, cause, fields),
-        code: 'immutable-field',
-        message: headline('update', 'deadlock', stack.deployer),
-        isLoop: false,
-        signatures: [signatureOf('update', object, undefined)],
-        help: `undo the change, or give the object a new name${orRecreate}.`,
-      };
+      const expires = valueAt(old.body, 'spec', 'ttlSecondsAfterFinished') !== undefined;
+      if (runsAnew || expires || avoidsPatch(object, stack.owner)) return [];
+      return refusalsOf(old, object, recreateAnnotation).map(({ code, fields, because, help, guess }) => {
+        const kind = guess ? 'unproven' : 'deadlock';
+        const links = fields.map(({ path, what }) => ({
+          path,
+          message: `${nameOf(object)} cannot be applied, since ${what}`,
+        }));
+        return {
+          phase: 'update',
+          ...deadlockIn(object, graph, { event: 'applied', because, imposedBy: 'Kubernetes' }, links),
+          ...{ kind, code, help, guess, isLoop: false },
+          message: headline('update', kind, stack.deployer),
+          signatures: [signatureOf('update', object, undefined)],
+        };
+      });
     }),
   );
+}
+
+interface Refusal extends Pick<Finding, 'code' | 'help' | 'guess'> {
+  readonly fields: readonly { path: Path; what: string }[];
+  readonly because: string;
+}
+
+function refusalsOf(old: KubeObject, { type, body }: KubeObject, recreateAnnotation: string | undefined): Refusal[] {
+  const ofCrd = type === CRD ? refusedCrdChanges(old.body, body) : [];
+  const paths = [
+    ...immutableChanges(type, old.body, body),
+    ...ofCrd.flatMap(({ path, version }) => (version ? [] : [path])),
+  ];
+  // To delete a CRD is to delete all objects of its kind.
+  const orRecreate =
+    recreateAnnotation && type !== CRD ? `, or have it deleted and made again with ${recreateAnnotation}` : '';
+  const immutable: Refusal = {
+    code: 'immutable-field',
+    fields: paths.map((path) => ({ path, what: `${path.join('.')} has changed` })),
+    because: 'That field is immutable.',
+    help: `undo the change, or give the object a new name${orRecreate}.`,
+  };
+
+  const removed = ofCrd.filter(({ version }) => version);
+  const stored = removed.filter(({ isCertain }) => isCertain);
+  const shown = stored.length > 0 ? stored : removed;
+  const versions = listed(shown.map(({ version }) => version!));
+  const guess = {
+    claim: `The cluster is taken to have stored objects as ${versions} in some earlier revision.`,
+    settle: `See whether \`kubectl get crd ${old.name} -o jsonpath={.status.storedVersions}\` lists it.`,
+  };
+  const storedVersion: Refusal = {
+    code: 'stored-version-removed',
+    fields: shown.map(({ path, version }) => ({ path, what: `it no longer has the version ${version}` })),
+    because: 'A version cannot leave a CRD while status.storedVersions lists it.',
+    help: `keep ${versions} with storage: false, rewrite the stored objects, take it out of status.storedVersions, and remove it in a later update.`,
+    guess: stored.length > 0 ? undefined : guess,
+  };
+  return [immutable, storedVersion].filter(({ fields }) => fields.length > 0);
 }
 
 /** Returns the fields of a deadlock that lies in one object alone. Its chain has a link for each faulty field. */

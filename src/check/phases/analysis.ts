@@ -15,7 +15,7 @@ import { declaredEntries } from '../../revision/entries-of-stack.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { nextRevisionOf } from '../../revision/next-revision.ts';
-import { treeOf, type Desired } from '../../revision/revision.ts';
+import { treeOf, type Desired, type OrderMode } from '../../revision/revision.ts';
 import { departuresOf } from './departures.ts';
 import { proveDespiteGuesses } from './guesses.ts';
 
@@ -73,7 +73,12 @@ export interface PhaseAnalysis {
 
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'delete' } as const;
 
-export function analyse(subject: CheckedTree, phase: Phase, settings: Settings): PhaseAnalysis {
+export function analyse(
+  subject: CheckedTree,
+  phase: Phase,
+  settings: Settings,
+  mode: OrderMode = 'declared',
+): PhaseAnalysis {
   const { root, entries, knowledge } = subject;
   const input = { ...subject, phase, settings };
   const order = treeOrderOf(root);
@@ -83,7 +88,7 @@ export function analyse(subject: CheckedTree, phase: Phase, settings: Settings):
   }
   const cause = phase === 'teardown' ? 'teardown' : 'prune';
   const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
-  const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: 'declared', kept });
+  const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: mode, kept });
   const { plan, network } = own;
   const faults = own.deadlocks.map((waits): Fault => ({ kind: 'deadlock', waits }));
   return { root, phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };

@@ -9,6 +9,7 @@ import { makesPods } from '../../model/workload.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
+import type { OrderMode } from '../../revision/revision.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
 import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
 import { lostObjects } from './lost-objects.ts';
@@ -19,6 +20,8 @@ export interface CheckerOptions {
   readonly rules: readonly Rule[];
   readonly settings: Settings;
   readonly before?: Stack;
+  /** Under Tideway: whether waves and groups count. They do by default. */
+  readonly order?: OrderMode;
 }
 
 export interface PhaseResult {
@@ -29,14 +32,16 @@ export interface PhaseResult {
 
 /** Checks one tree of stacks. Each phase is analysed on first use. */
 export class Checker {
-  readonly subject: CheckedTree;
+  #subject: CheckedTree | undefined;
   readonly #runs = new Map<Phase, PhaseResult[]>();
 
   constructor(
     readonly root: Stack,
     readonly options: CheckerOptions,
-  ) {
-    this.subject = checkedTreeOf(root, options.rules);
+  ) {}
+
+  get subject(): CheckedTree {
+    return (this.#subject ??= checkedTreeOf(this.root, this.options.rules));
   }
 
   get phases(): Phase[] {
@@ -52,7 +57,7 @@ export class Checker {
         ({ unknownSettings }) => unknownSettings?.variants(this.root, phase, given) ?? [],
       );
       return (variants.length > 0 ? variants : [{ settings: given }]).map(({ settings, applicationHealth }) => {
-        const analysis = analyse(subject, phase, settings);
+        const analysis = analyse(subject, phase, settings, this.options.order);
         const found = symptomsIn(analysis);
         const symptoms =
           phase === 'update'

@@ -50,7 +50,7 @@ export async function findOperator(
   const rbac = new Rbac(builder.index);
   // Many workloads may update a built-in kind, so the finalizer's domain must identify the operator.
   const writers = definition
-    ? (new Operators(builder, rbac).of(subject).conditions[0]?.targets ?? [])
+    ? (new Operators(builder.index, rbac).of(subject).conditions[0]?.targets ?? [])
     : writersOfDomain(finalizer?.split('/')[0] ?? '', builder, rbac);
   const entitled = new Set(writers.map(({ key }) => key));
 

@@ -37,7 +37,15 @@ import {
   type PreparedRun,
   type Warning,
 } from './prepared-run.ts';
-import { buildRunGraph, needsOfRevision, readObjectsOf, storageClassesFor, type RunGraphInput } from './run-graph.ts';
+import {
+  buildRunGraph,
+  needsOfRevision,
+  readObjectsOf,
+  storageClassesFor,
+  type RunGraph,
+  type RunGraphInput,
+} from './run-graph.ts';
+import { formerManifestsOf, updateWarnings } from './update-warnings.ts';
 
 export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
   /** The fields to which a chart gives a new value in each render. */
@@ -72,7 +80,9 @@ export async function prepareApply(
     false,
   );
 
-  const knowledge = needsOfRevision(revision, requests.clients.rules, await storageClassesFor(requests, revision));
+  const { rules } = requests.clients;
+  const classes = await storageClassesFor(requests, revision);
+  const knowledge = needsOfRevision(revision, rules, classes);
   throwIfAny([
     ...emptyInputProblems(request, requests.advise),
     ...entryProblems(desired.entries),
@@ -84,13 +94,28 @@ export async function prepareApply(
   const { operation } = revision;
   const graphInput = { id, contents: revision, knowledge, found };
   const deletions = await planDeletions(requests, { ...graphInput, operation, states, permissions: request });
-  const layout = buildRunGraph({ ...graphInput, keptByCheck: deletions.keptByCheck }, operation);
+  const replaced = operation !== 'install' && former?.number !== revision.number ? former : undefined;
+  const layoutFrom = (manifests?: RunGraphInput['former']): RunGraph => {
+    const compared = manifests && {
+      former: manifests,
+      knowledge: needsOfRevision(revision, rules, classes, manifests),
+    };
+    return buildRunGraph({ ...graphInput, ...compared, keptByCheck: deletions.keptByCheck }, operation);
+  };
+  // The order minds what the old revision lacks. If no order can, that is a warning and not a refusal.
+  const mindful = replaced && layoutFrom(formerManifestsOf(replaced));
+  const layout = mindful?.deadlocks.length === 0 ? mindful : layoutFrom();
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
     states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
-    warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(graphInput)],
+    warnings: [
+      ...overruledWarnings(layout),
+      ...stillNeeded(revision, knowledge),
+      ...(replaced ? updateWarnings(id, [replaced, desired], rules, found) : []),
+      ...teardownWarnings(graphInput),
+    ],
   };
   throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
   return withDeletionWarnings(requests, prepared);

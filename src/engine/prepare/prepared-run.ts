@@ -22,6 +22,8 @@ import { isOurs, type RunGraph } from './run-graph.ts';
 export interface Warning {
   readonly message: string;
   readonly chain?: readonly Link[];
+  /** Whether the chain leads back to its first link, as one of several links does by default. */
+  readonly isLoop?: boolean;
 }
 
 /** Everything that a run will do. Preparing it writes nothing. */

@@ -1,6 +1,7 @@
 import type { Operation, TidewayPlan } from '../../deployers/contract/deployer.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { planTideway } from '../../deployers/tideway/order.ts';
+import type { PlanInput } from '../../graph/plan.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { place } from '../../kube/placement.ts';
 import { affectedObjectOf, isPatch } from '../../model/eno/patch.ts';
@@ -30,6 +31,8 @@ export interface RunGraphInput {
   readonly knowledge: Needs;
   /** Without it, a completed install is assumed. */
   readonly found?: LiveObjects;
+  /** The manifests of the earlier revision, if `knowledge` was found with them. */
+  readonly former?: PlanInput['former'];
   /** The objects that are kept because of what would be deleted with them. */
   readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
 }
@@ -38,6 +41,7 @@ export function needsOfRevision(
   { entries, rules }: Desired,
   shipped: Desired['rules'],
   storageClasses?: readonly KubeObject[],
+  former?: PlanInput['former'],
 ): Needs {
   const leaving = tombstonesIn(entries);
   const objects = entries.map(({ object }) => object);
@@ -47,7 +51,7 @@ export function needsOfRevision(
       return [entry.object, owner && healthCheckEntryFor(owner, entry.object)];
     }),
   );
-  return { ...findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses }), healthChecks };
+  return { ...findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses, former }), healthChecks };
 }
 
 /** Reads the StorageClasses, which say whether a claim binds at once or waits for its first consumer. */
@@ -63,7 +67,7 @@ export async function storageClassesFor(requests: Requests, { entries }: Desired
 }
 
 export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
-  const { id, contents, knowledge, found } = graphInput;
+  const { id, contents, knowledge, found, former } = graphInput;
   const { entries, order } = contents;
   const isTeardown = operation === 'delete';
   const isDue = (entry: Entry): boolean => isTeardown || entry.tombstone === true;
@@ -77,7 +81,14 @@ export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, s
   );
   const phase: Phase = isTeardown ? 'teardown' : operation === 'install' ? 'install' : 'update';
   const objects = entries.map(({ object }) => object);
-  const input = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
+  const input = {
+    phase,
+    objects,
+    knowledge,
+    former,
+    settings: DEFAULT_SETTINGS,
+    existing: isTeardown ? undefined : existing,
+  };
   const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
   const withdrawn = new Set(entries.filter((entry) => isWithdrawn(entry, entries)).map(({ object }) => object));

@@ -64,6 +64,7 @@ export class NeedsBuilder implements Facts {
    */
   readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
+  #formerIndex: ObjectIndex | undefined;
 
   constructor(
     objects: readonly KubeObject[],
@@ -88,6 +89,16 @@ export class NeedsBuilder implements Facts {
   /** Returns the manifest that an object had in the earlier revision, if this is an update and it had one. */
   formerOf(object: KubeObject): KubeObject | undefined {
     return this.options.former?.get(object.key);
+  }
+
+  /** The objects of the earlier revision. It is empty unless this is an update. */
+  get formerIndex(): ObjectIndex {
+    return (this.#formerIndex ??= new ObjectIndex([...(this.options.former?.values() ?? [])]));
+  }
+
+  /** Returns the manifests that stand for an object of the earlier revision now. That is itself if it is leaving. */
+  currentOf(former: KubeObject): readonly KubeObject[] {
+    return this.index.find(former, former.type, former.name, former.namespace);
   }
 
   /**

@@ -1,7 +1,7 @@
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { cached } from '../../model/collections.ts';
-import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
+import { listAt, textAt, textsAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
 import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
 import { groupKindOf, nameOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { startsPodsNow } from '../../model/workload.ts';
@@ -20,6 +20,7 @@ interface AdmissionCheck {
   /** The objects that hold `namespaceSelector`, `objectSelector`, `matchPolicy` and `matchConditions`. */
   readonly filters: readonly (Json | undefined)[];
   readonly backends: readonly NeedCondition[];
+  readonly revision?: Guard['revision'];
 }
 
 interface Request {
@@ -35,20 +36,49 @@ export function admissionGuards(builder: NeedsBuilder, backends: ServiceBackends
   }
 }
 
-function webhooksIn({ index }: NeedsBuilder, backends: ServiceBackends): AdmissionCheck[] {
-  return WEBHOOK_TYPES.flatMap((type) => index.ofType(type)).flatMap((guard) =>
-    listAt(guard.body, 'webhooks').flatMap((webhook, position) => {
-      if (!failsClosed(webhook)) return [];
+function webhooksIn(builder: NeedsBuilder, backends: ServiceBackends): AdmissionCheck[] {
+  const closedIn = (manifest: KubeObject | undefined): Json[] => listAt(manifest?.body, 'webhooks').filter(failsClosed);
+  return WEBHOOK_TYPES.flatMap((type) => builder.index.ofType(type)).flatMap((guard) => {
+    const former = builder.formerOf(guard);
+    const [before, now] = [closedIn(former), closedIn(guard)];
+    const checkOf = (webhook: Json, revision?: Guard['revision']): AdmissionCheck => {
+      const name = textAt(webhook, 'name');
+      const position = listAt(guard.body, 'webhooks').findIndex((one) => textAt(one, 'name') === name);
+      const which = revision === 'old' ? `The old webhook ${name}` : `Webhook ${name}`;
       return {
         guard,
-        path: ['webhooks', position],
-        because: `Webhook ${textAt(webhook, 'name')} of ${nameOf(guard)} fails closed on it.`,
+        path: position < 0 ? ['webhooks'] : ['webhooks', position],
+        because: `${which} of ${nameOf(guard)} fails closed on it.`,
         rules: listAt(webhook, 'rules'),
         filters: [webhook],
         backends: backends.of(guard, webhookServiceOf(webhook)),
+        revision,
       };
-    }),
-  );
+    };
+    const checks = [
+      ...now.map((webhook) => checkOf(webhook, former && !before.some(isLike(webhook)) ? 'new' : undefined)),
+      ...before.filter((webhook) => !now.some(isLike(webhook))).map((webhook) => checkOf(webhook, 'old')),
+    ];
+    for (const check of checks) if (check.revision !== 'old') addLastingNeeds(builder, check);
+    return checks;
+  });
+}
+
+/** Two revisions of a webhook are alike if they send the same requests to the same port. */
+function isLike(webhook: Json): (other: Json) => boolean {
+  const routeOf = (one: Json): string =>
+    toJsonText([
+      webhookServiceOf(one),
+      ...['rules', 'namespaceSelector', 'objectSelector'].map((field) => valueAt(one, field)),
+    ]);
+  return (other) => routeOf(other) === routeOf(webhook);
+}
+
+/** A webhook whose port is dropped refuses every later request, even if this update sends none. */
+function addLastingNeeds(builder: NeedsBuilder, { guard, path, backends }: AdmissionCheck): void {
+  const reason = byKubernetes('Its webhook fails closed, and is called on that port.', { object: guard, path });
+  for (const backend of backends.filter(({ content }) => content))
+    builder.need({ subject: guard, to: 'ready', ...backend, doubt: 'hint', lasting: true, reason });
 }
 
 function policiesIn({ index }: NeedsBuilder): AdmissionCheck[] {
@@ -79,7 +109,7 @@ function policiesIn({ index }: NeedsBuilder): AdmissionCheck[] {
 
 function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
   const { index } = builder;
-  const { guard, path, because, filters } = check;
+  const { guard, path, because, filters, revision } = check;
   // Match conditions depend on the whole request, which a static check does not have.
   const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
   const namespaces = new Map<string, boolean>();
@@ -89,7 +119,13 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
     const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
     if (!cached(namespaces, namespace, () => selectsNamespace(builder, check, namespace))) return;
     const reason = { ...byKubernetes(because, { object: guard, path }, [subject, guard]), code: 'webhook-unavailable' };
-    for (const backend of check.backends) builder.guards.push({ guard, subject, blocks, backend, reason, doubt });
+    const service = check.backends[0]!.targets[0]!;
+    for (const backend of check.backends) {
+      // Under a webhook that stays as it is, the old pods answer until the Service is written and leads past them.
+      const isRerouted = !revision && backend.content && backend.state === 'ready' && builder.formerOf(guard);
+      const blocker = isRerouted ? { guard: service, revision: 'new' as const } : { guard, revision };
+      if (blocker.guard !== subject) builder.guards.push({ ...blocker, subject, blocks, backend, reason, doubt });
+    }
   };
 
   for (const sample of index.samples()) {
@@ -100,7 +136,8 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
       matchesRules(check, { ...type, operation }, sample.namespace !== '');
     const [create, update, remove] = [matches('CREATE'), matches('UPDATE'), matches('DELETE')];
     for (const subject of create || update || remove ? index.ofType(sample.type) : []) {
-      if (create) add(subject, 'apply', subject.labels);
+      if (builder.formerOf(subject) ? update || (create && isRecreated(subject)) : create)
+        add(subject, 'apply', subject.labels);
       if (remove) add(subject, 'delete', subject.labels);
       if (update && finalizerOf(builder, subject)) add(subject, 'release', subject.labels);
     }
@@ -109,6 +146,11 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
   for (const { object, podLabels } of index.workloads.filter(startsPodsNow)) {
     if (object.type !== 'Pod') add(object, 'admit', podLabels);
   }
+}
+
+/** A hook is made anew for each run, so its write is no update. */
+function isRecreated({ annotations }: KubeObject): boolean {
+  return Object.keys(annotations).some((annotation) => annotation.endsWith('/hook'));
 }
 
 function matchesRules({ rules, filters }: AdmissionCheck, request: Request, namespaced: boolean): boolean {

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyUses, type KeyUse, type KnownKeys } from './key-uses.ts';
-import type { Rbac } from './rbac.ts';
+import { WRITE_VERBS, type Rbac } from './rbac.ts';
 
 /** In an update, pods need the revision of a Secret or a ConfigMap that has the keys which they use. */
 export function keyNeeds(builder: NeedsBuilder, rbac: Rbac): void {
@@ -75,9 +75,15 @@ function mayBeFilledIn(builder: NeedsBuilder, rbac: Rbac, source: KubeObject, us
   const { index, provisions } = builder;
   if (hasOperatorMetadata(source.body) || provisions.ofObject(source, source.type, source.name, source.home)[0])
     return true;
-  const right = { group: '', resource: index.pluralOf(source), name: source.name, namespace: source.namespace };
+  const right = {
+    verbs: WRITE_VERBS,
+    group: '',
+    resource: index.pluralOf(source),
+    name: source.name,
+    namespace: source.namespace,
+  };
   return index.workloads
     .filter(({ object, runs }) => object !== user && object.cluster === source.cluster && (!had || runs === 'task'))
     .flatMap((workload) => rbac.grantsOf(workload))
-    .some((grant) => ['update', 'patch'].some((verb) => rbac.allows(grant, { ...right, verb }) !== false));
+    .some((grant) => rbac.allows(grant, right) !== false);
 }

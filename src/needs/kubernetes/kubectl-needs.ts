@@ -13,7 +13,7 @@ interface LocatedCall extends KubectlCall {
 }
 
 /** Lists the calls that must end before the workload is ready: those of init containers, and all those of a Job. */
-function blockingCalls({ spec, specPath, runs }: Workload): LocatedCall[] {
+export function blockingCalls({ spec, specPath, runs }: Workload): LocatedCall[] {
   const fields = runs === 'task' ? ['initContainers', 'containers'] : runs === 'service' ? ['initContainers'] : [];
   return fields.flatMap((field) =>
     listAt(spec, field).flatMap((container, index) => {
@@ -28,13 +28,17 @@ export function callsKubectl(workload: Workload): boolean {
   return blockingCalls(workload).some((call) => !call.optional);
 }
 
+export function reachesOwnCluster({ flags }: KubectlCall): boolean {
+  return !['context', 'kubeconfig', 'server', 'dry-run'].some((flag) => flags.has(flag));
+}
+
 /** Adds the needs and effects of `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
 export function kubectlNeeds(builder: NeedsBuilder): void {
   for (const workload of builder.index.workloads) {
     const subject = workload.object;
     for (const call of blockingCalls(workload)) {
       const { words, flags, optional, path } = call;
-      if (['context', 'kubeconfig', 'server', 'dry-run', 'field-selector'].some((flag) => flags.has(flag))) continue;
+      if (!reachesOwnCluster(call) || flags.has('field-selector')) continue;
       const verb = words[0] === 'rollout' ? `rollout ${words[1]}` : (words[0] ?? '');
       const releases = verb === 'patch' && removesFinalizers(flags.get('patch') ?? '');
       const state = awaitedState(verb, flags);

@@ -8,7 +8,9 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
 import type { Rule } from '../rules/rule.ts';
-import type { Operators } from './operators.ts';
+import { Operators } from './operators.ts';
+import { WRITE_VERBS } from './rbac.ts';
+import type { RightChanges } from './right-changes.ts';
 
 const SHORTEST_NAME = 4;
 
@@ -93,12 +95,22 @@ function wordsOf(workload: KubeObject): string[] {
   );
 }
 
-export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void {
+/** The update that prunes an object may also take away the rights by which its operator is recognised. */
+function formerOperatorOf(builder: NeedsBuilder, former: Operators, subject: KubeObject): Operator | undefined {
+  const operator = builder.isLeaving(subject) ? operatorOf(builder, former, subject) : undefined;
+  const running = operator?.conditions[0];
+  const targets = running?.targets.flatMap((workload) => builder.currentOf(workload)) ?? [];
+  return running && { ...operator, conditions: [{ ...running, targets }] };
+}
+
+export function operatorNeeds(builder: NeedsBuilder, operators: Operators, rightChanges: RightChanges): void {
+  const former = new Operators(builder.formerIndex, rightChanges.before);
   for (const subject of builder.index.objects) {
     const finalizer = finalizerOf(builder, subject);
     const custom = isCustom(subject);
     if (!custom && !finalizer) continue;
-    const operator = operatorOf(builder, operators, subject);
+    const current = operatorOf(builder, operators, subject);
+    const operator = current?.conditions[0] ? current : formerOperatorOf(builder, former, subject);
     const workloads = operator?.conditions[0]?.targets;
     if (!operator || !workloads?.[0] || workloads.includes(subject)) continue;
 
@@ -114,7 +126,13 @@ export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void
     const readyDoubt = operator.reports ? undefined : 'hint';
     const doubt =
       finalizer === false || (!finalizer && guess && !operator.reports) ? 'hint' : finalizer ? undefined : 'doubtful';
-    for (const condition of operator.conditions) {
+    const { group, name, namespace } = subject;
+    const right = { verbs: WRITE_VERBS, group, resource: builder.index.pluralOf(subject), name, namespace };
+    const rights = rightChanges.conditionsFor(
+      workloads.flatMap((one) => workloadOf(one) ?? []),
+      right,
+    );
+    for (const condition of [...operator.conditions, ...rights]) {
       if (custom)
         builder.need({ subject, to: 'ready', role: 'status', ...condition, doubt: readyDoubt, reason: reports });
       builder.need({ subject, to: 'delete', ...condition, doubt, reason });

@@ -4,8 +4,7 @@ import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { NeedsBuilder } from '../builder/needs-builder.ts';
-import { keyIn } from '../builder/object-index.ts';
+import { keyIn, type ObjectIndex } from '../builder/object-index.ts';
 import type { Rbac, RoleGrant } from './rbac.ts';
 
 interface Right {
@@ -24,15 +23,15 @@ interface Candidates {
 
 /** Finds the workloads that may be the operator of an object, by their RBAC. */
 export class Operators {
-  readonly #builder: NeedsBuilder;
+  readonly #index: ObjectIndex;
   readonly #rbac: Rbac;
   readonly #rightsByGroup = new Map<string, Right[]>();
   readonly #found = new Map<string, Candidates>();
 
-  constructor(builder: NeedsBuilder, rbac: Rbac) {
-    this.#builder = builder;
+  constructor(index: ObjectIndex, rbac: Rbac) {
+    this.#index = index;
     this.#rbac = rbac;
-    for (const workload of builder.index.workloads) {
+    for (const workload of index.workloads) {
       if (workload.runs !== 'service') continue;
       for (const grant of rbac.grantsOf(workload)) {
         for (const rule of rbac.writeRulesOf(grant)) {
@@ -48,7 +47,7 @@ export class Operators {
     return cached(this.#found, keyIn(object, object.namespace, object.type, object.home), () => {
       // Rights on every API group belong to an administrator, and do not show who reconciles a kind.
       const rights = this.#rightsOver(object, object.group);
-      const plural = this.#builder.index.pluralOf(object);
+      const plural = this.#index.pluralOf(object);
       const status = [`${plural}/status`, `${plural}/finalizers`, ...(isCustom(object) ? ['*', '*/status'] : [])];
       const reports = ({ resources }: Right): boolean => resources.some((resource) => status.includes(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
@@ -72,7 +71,7 @@ export class Operators {
    * operator.
    */
   credentialsFor(workloads: readonly Workload[], object: KubeObject): NeedCondition[] {
-    const plural = this.#builder.index.pluralOf(object);
+    const plural = this.#index.pluralOf(object);
     const specific = [...this.#rightsOver(object, object.group), ...this.#rightsOver(object, '*')]
       .filter(({ resources }) => resources.includes(plural) || resources.includes('*'))
       .filter(({ workload }) => workloads.some((named) => named.object === workload.object))
@@ -90,9 +89,7 @@ export class Operators {
   }
 
   #credentials(workloads: readonly Workload[], grants: readonly RoleGrant[]): NeedCondition[] {
-    const accounts = workloads.map(({ object, account }) =>
-      this.#builder.index.find(object, 'ServiceAccount', account),
-    );
+    const accounts = workloads.map(({ object, account }) => this.#index.find(object, 'ServiceAccount', account));
     const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
     return [...account, ...this.#rbac.conditionsOf(grants)];
   }

@@ -2,22 +2,24 @@ import { cliqueWorkloads } from '../../cliques/model/template.ts';
 import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { cached, pushTo } from '../../model/collections.ts';
-import type { Doubt } from '../../model/graph.ts';
+import { A_GUESS, type Doubt } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { makesPods, startsPodsNow, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
-import { callsKubectl } from './kubectl-needs.ts';
+import { blockingCalls, callsKubectl, reachesOwnCluster } from './kubectl-needs.ts';
+import { rightsOfCall } from './kubectl-rights.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
+import { subjectAmong, type RightChanges } from './right-changes.ts';
 
 const LIMITS_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
 const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
 
 /** Adds what pods need, and returns the workloads that mount each claim. */
-export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Workload[]> {
+export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChanges): Map<KubeObject, Workload[]> {
   const { index } = builder;
   const mountedBy = new Map<KubeObject, Workload[]>();
   const sharedAccounts = new Set(index.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
@@ -65,6 +67,8 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Wor
     }
     const usesApi = callsKubectl(workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
     rightsNeeds(builder, rbac, workload, usesApi && !doubt);
+    if (usesApi && !doubt && builder.options.former && !builder.isLeaving(subject))
+      changedRightNeeds(builder, changes, workload);
   }
   return mountedBy;
 }
@@ -87,5 +91,29 @@ function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, uses
   const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
   const reason = byKubernetes(`It acts as ServiceAccount ${account}, whose rights come from there.`, at);
   builder.need({ ...base, ...anyOf(accounts, 'exists'), reason: byKubernetes('Its token is of that account.', at) });
-  for (const condition of rbac.conditionsOf(grants)) builder.need({ ...base, ...condition, reason });
+  const [bindings, ...roles] = rbac.conditionsOf(grants);
+  for (const condition of [builder.withContent(bindings!, subjectAmong([workload])), ...roles])
+    builder.need({ ...base, ...condition, reason });
+}
+
+/** In an update, a workload needs the revision of its RBAC that allows what it does. */
+function changedRightNeeds(builder: NeedsBuilder, changes: RightChanges, workload: Workload): void {
+  const { object: subject, account } = workload;
+  const base = { subject, to: 'ready', role: 'pods' } as const;
+  const calls = blockingCalls(workload);
+  for (const call of calls.filter((one) => !one.optional && reachesOwnCluster(one))) {
+    const because = `Its container runs kubectl ${call.words[0]} as ServiceAccount ${account}.`;
+    const reason = byKubernetes(because, { object: subject, path: call.path });
+    for (const right of rightsOfCall(builder.index, call, subject.home))
+      for (const condition of changes.conditionsFor([workload], right)) builder.need({ ...base, ...condition, reason });
+  }
+
+  const gained = calls.length === 0 && changes.firstGainOf(workload);
+  if (!gained) return;
+  const guess = {
+    claim: `${nameOf(subject)} is taken to use the new right, since no long-running workload shares its account.`,
+    settle: 'If it can do without that right in this update, nothing needs doing.',
+  };
+  const reason = { ...byKubernetes(`It acts as ServiceAccount ${account}.`), imposedBy: A_GUESS, guess };
+  for (const condition of changes.conditionsFor([workload], gained)) builder.need({ ...base, ...condition, reason });
 }

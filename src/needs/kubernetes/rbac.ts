@@ -5,10 +5,14 @@ import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { keyIn, type ObjectIndex } from '../builder/object-index.ts';
+import { UNKNOWN } from './kubectl-calls.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];
 export const RBAC_TYPES = [`Role.${GROUP}`, `ClusterRole.${GROUP}`, ...BINDING_TYPES];
+
+/** Either verb lets a client change an object. */
+export const WRITE_VERBS = ['update', 'patch'];
 
 /** A binding, and the role that it names if that is in the input. */
 export interface RoleGrant {
@@ -33,7 +37,8 @@ export function accountKey({ object, account }: Workload): string {
 
 /** One request to the API server, as RBAC sees it. */
 export interface Right {
-  readonly verb: string;
+  /** Any one of them will do. */
+  readonly verbs: readonly string[];
   readonly group: string;
   /** With its subresource, if any, as in `deployments/scale`. */
   readonly resource: string;
@@ -43,17 +48,17 @@ export interface Right {
 }
 
 /** Whether one of the role's own rules allows the request. */
-export function hasRuleFor({ body }: KubeObject, { verb, group, resource, name }: Right): boolean {
+export function hasRuleFor({ body }: KubeObject, { verbs, group, resource, name }: Right): boolean {
   const [, subresource] = resource.split('/');
   return listAt(body, 'rules').some((rule) => {
     const lists = (field: string, ...wanted: string[]): boolean =>
       textsAt(rule, field).some((entry) => entry === '*' || wanted.includes(entry));
     const names = textsAt(rule, 'resourceNames');
     return (
-      lists('verbs', verb) &&
+      lists('verbs', ...verbs) &&
       lists('apiGroups', group) &&
       lists('resources', resource, ...(subresource ? [`*/${subresource}`] : [])) &&
-      (names.length === 0 || (name !== undefined && names.includes(name)))
+      (names.length === 0 || (name !== undefined && (names.includes(name) || name.includes(UNKNOWN))))
     );
   });
 }
@@ -108,7 +113,7 @@ export class Rbac {
       cached(this.#rules, role, () =>
         [role, ...this.#aggregatedInto(role)]
           .flatMap((source) => listAt(source.body, 'rules'))
-          .filter((rule) => textsAt(rule, 'verbs').some((verb) => ['update', 'patch', '*'].includes(verb))),
+          .filter((rule) => textsAt(rule, 'verbs').some((verb) => [...WRITE_VERBS, '*'].includes(verb))),
       ),
     );
   }
