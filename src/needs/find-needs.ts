@@ -13,6 +13,7 @@ import { podNeeds } from './kubernetes/pods.ts';
 import { Rbac } from './kubernetes/rbac.ts';
 import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
 import { RightChanges } from './kubernetes/right-changes.ts';
+import { routedPortNeeds } from './kubernetes/routed-ports.ts';
 import { ServiceBackends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
 import type { Rule } from './rules/rule.ts';
@@ -48,6 +49,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);
   plainReferences(builder);
+  routedPortNeeds(builder);
 
   const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());

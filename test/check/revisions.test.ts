@@ -171,6 +171,11 @@ describe('a CRD', () => {
     ['not one that is given up too', 'flux', [stops, widget('«v1|v2»')]],
   ]);
 
+  it('in crds/ is installed with a chart that the change adds', async () => {
+    const { root, options } = await s.load(chart(definition(version('v1', STORED)), [widget('v1')]), 'helm');
+    expect(checkTree(root, { ...options, before: { ...root, objects: [] } }).findings).toEqual([]);
+  });
+
   it('of a HelmRelease is fixed with CreateReplace', async () => {
     const [finding] = await update('flux', release('', gains, [widget('«v1|v2»')]));
     expect(finding!.help).toMatch(/^set spec.upgrade.crds: CreateReplace on HelmRelease shop. Checked/);
@@ -289,6 +294,10 @@ describe('a port', () => {
     `APIService.apiregistration.k8s.io /v1.example.com spec: {service: {name: hook, namespace: app, port: ${port}}}`;
   const gains = service('{port: 443}«|, {port: 9443}»', wave(2));
   const moves = service('{port: «443|9443»}');
+  const ingress = (port: string) =>
+    `Ingress.networking.k8s.io in spec: {rules: [{http: {paths: [{backend: {service: {name: hook, port: {${port}}}}}]}}]}`;
+  const route = (port: string) =>
+    `HTTPRoute.gateway.networking.k8s.io in spec: {rules: [{backendRefs: [{name: hook, port: ${port}}]}]}`;
   const renamed = service('{port: 443, targetPort: «a|b»}');
 
   table([
@@ -328,6 +337,15 @@ describe('a port', () => {
       'deadlock wait-cycle: APIService/v1.example.com',
     ],
     ['not one that it had', 'argocd', [server(), api('443'), gains]],
+    [
+      'that an Ingress names',
+      'helm',
+      [service('{name: «web|http», port: 80}'), ingress('name: web')],
+      'race dropped-while-needed: Ingress/in',
+    ],
+    ['not by its number', 'helm', [service('{name: «web|http», port: 80}'), ingress('number: 80')]],
+    ['that a route names', 'flux', [moves, route('443')], 'race dropped-while-needed: HTTPRoute/in'],
+    ['not if it follows', 'flux', [moves, route('«443|9443»')]],
   ]);
 });
 

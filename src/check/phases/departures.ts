@@ -45,7 +45,8 @@ export function departuresOf(before: Stack, after: Stack): Departures {
     return { ...stack, objects, children };
   };
   const updated = (stack: Stack): Stack => {
-    const former = formerStacks.get(stack.owner?.key);
+    // An entry point that the change adds is installed, and so gets its crds/ and its install hooks.
+    const former = before.objects.length > 0 ? formerStacks.get(stack.owner?.key) : undefined;
     return { ...stack, children: stack.children.map(updated), removed: former && leavingPart(former, stack) };
   };
   return { root: updated(after), moves, copies };

@@ -84,9 +84,11 @@ export class ServiceBackends {
   }
 }
 
-function servicePort(port: number): Content {
-  const isIn = (service: KubeObject): boolean =>
-    textAt(service.body, 'spec', 'type') === 'ExternalName' || targetPortOf(service, port) !== undefined;
+/** A port of a Service, by number or by name. */
+export function servicePort(port: number | string): Content {
+  const isIn = ({ body }: KubeObject): boolean =>
+    textAt(body, 'spec', 'type') === 'ExternalName' ||
+    listAt(body, 'spec', 'ports').some((one) => numberAt(one, 'port') === port || textAt(one, 'name') === port);
   return { name: `the port ${port}`, isIn };
 }
 
