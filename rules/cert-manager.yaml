@@ -67,14 +67,55 @@ rules:
     needs: { group: '', kind: Secret, nameFrom: self.spec.ca.secretName, state: exists }
     because: A CA issuer signs with the key in that Secret.
 
-  # cert-manager/cert-manager pkg/issuer/ca/setup.go: it reads from the namespace that cert-manager runs in.
+  # cert-manager/cert-manager pkg/issuer/ca/setup.go, pkg/controller/helper.go, deploy/charts/cert-manager/templates/deployment.yaml
   - name: cert-manager-cluster-issuer-ca
     match: { group: cert-manager.io, kind: ClusterIssuer }
     to: ready
-    needs: { group: '', kind: Secret, namespace: cert-manager, nameFrom: self.spec.ca.secretName, state: exists }
+    needs:
+      group: ''
+      kind: Secret
+      nameFrom: self.spec.ca.secretName
+      namespaceOf:
+        - group: apps
+          kind: Deployment
+          labels: { app.kubernetes.io/name: cert-manager, app.kubernetes.io/component: controller }
+          namespaceFrom: >-
+            self.spec.template.spec.containers[0].args.filter(arg, arg.startsWith('--cluster-resource-namespace='))
+            .map(arg, arg.split('=')[1].replace('$(POD_NAMESPACE)', self.metadata.namespace)).reverse()
+        - kind: HelmRelease
+          installs: cert-manager
+          namespaceFrom: >-
+            [self.spec.?values.?clusterResourceNamespace.orValue(''), self.spec.?values.?namespace.orValue(''),
+            self.spec.?targetNamespace.orValue(''), self.metadata.namespace]
+        - kind: Application
+          installs: cert-manager
+          values: { clusterResourceNamespace: ['', null], namespace: ['', null] }
+          namespaceFrom: self.spec.destination.namespace
+        - kind: Application
+          installs: cert-manager
+          namespaceFrom: >-
+            self.spec.?sources.orValue([self.spec.?source.orValue({})])
+            .map(source, source.?helm.?valuesObject.?clusterResourceNamespace.orValue(''))
+      namespace: cert-manager
+      state: exists
     because: A CA issuer signs with the key in that Secret.
 
   # cert-manager/cert-manager pkg/controller: only acmechallenges adds one.
   - name: cert-manager-no-finalizer
     match: { group: cert-manager.io, kind: [Certificate, CertificateRequest, Issuer, ClusterIssuer] }
     finalizer: false
+
+  # cert-manager/cert-manager pkg/controller/certificate-shim/sync.go: it skips a listener without a hostname.
+  - name: cert-manager-gateway-secret
+    match:
+      group: gateway.networking.k8s.io
+      kind: Gateway
+      where: >-
+        ['cert-manager.io/issuer', 'cert-manager.io/cluster-issuer'].exists(key, key in self.metadata.annotations)
+    provides:
+      kind: Secret
+      nameFrom: >-
+        self.spec.listeners.filter(listener, has(listener.hostname))
+        .map(listener, listener.?tls.?certificateRefs.orValue([])).flatten()
+        .filter(ref, ref.?namespace.orValue(self.metadata.namespace) == self.metadata.namespace).map(ref, ref.name)
+    because: cert-manager writes that Secret for the annotated Gateway.

@@ -7,22 +7,43 @@ rules:
       owned: true
     because: Crossplane installs this kind when it starts.
 
-  # crossplane-contrib/provider-kubernetes package/crds
-  - name: crossplane-provider-kubernetes
-    match: { group: pkg.crossplane.io, kind: Provider, where: "self.spec.package.matches('/provider-kubernetes[:@]')" }
-    provides: { groups: [kubernetes.crossplane.io, kubernetes.m.crossplane.io], owned: true }
+  # crossplane-contrib/provider-kubernetes package/crds, and provider-helm, -sql and -terraform: groups bear the name.
+  - name: crossplane-provider
+    match: { group: pkg.crossplane.io, kind: Provider }
+    provides:
+      groupsFrom: >-
+        [self.spec.package.split('@')[0].split('/').reverse()[0].split(':')[0]]
+        .filter(image, image.startsWith('provider-') && !image.startsWith('provider-family-'))
+        .map(image, image.replace('provider-upjet-', '').replace('provider-', ''))
+        .map(name, name == 'terraform' ? 'tf' : name)
+        .map(name, ['.crossplane.io', '.m.crossplane.io', '.upbound.io', '.m.upbound.io']
+        .map(domain, [name + domain, '*.' + name + domain])).flatten(2)
+      owned: true
     because: That Provider installs this kind.
 
-  # crossplane-contrib/provider-upjet-aws package/crossplane.yaml.tmpl: one package for each API group.
-  - name: crossplane-family-provider
-    match: { group: ['*.aws.upbound.io', '*.aws.m.upbound.io'], where: 'has(self.spec.forProvider)' }
-    to: apply
-    needs:
-      group: pkg.crossplane.io
-      kind: Provider
-      where: other.spec.package.matches('/provider-aws-' + self.apiVersion.split('.')[0] + '[:@]')
-      count: 1
-    because: That Provider installs this kind and manages its objects.
+  # crossplane-contrib/provider-upjet-gcp package/crossplane.yaml.tmpl: provider-gcp-storage has storage.gcp.upbound.io.
+  - name: crossplane-family-member
+    match: { group: pkg.crossplane.io, kind: Provider }
+    provides:
+      groupsFrom: >-
+        [self.spec.package.split('@')[0].split('/').reverse()[0].split(':')[0].split('-')]
+        .filter(words, size(words) > 2 && words[0] == 'provider')
+        .map(words, words[1] == 'family' ? words.slice(2, size(words)).join('-') :
+        words[size(words) - 1] + '.' + words.slice(1, size(words) - 1).join('-'))
+        .map(name, [name + '.upbound.io', name + '.m.upbound.io']).flatten()
+      owned: true
+    because: That Provider installs this kind.
+
+  # crossplane-contrib/provider-upjet-gcp package/crossplane.yaml.tmpl: a dependency stays when its dependant is deleted.
+  - name: crossplane-family-dependency
+    match: { group: pkg.crossplane.io, kind: Provider }
+    provides:
+      groupsFrom: >-
+        [self.spec.package.split('@')[0].split('/').reverse()[0].split(':')[0].split('-')]
+        .filter(words, size(words) > 2 && words[0] == 'provider' && !self.spec.?skipDependencyResolution.orValue(false))
+        .map(words, words.slice(1, size(words) - 1).join('-'))
+        .map(family, [family + '.upbound.io', family + '.m.upbound.io']).flatten()
+    because: That Provider depends on the provider of its family, which installs this kind.
 
   # crossplane/crossplane-runtime pkg/reconciler/managed/reconciler.go
   - name: crossplane-managed-finalizer

@@ -19,7 +19,9 @@ rules:
     match:
       group: external-secrets.io
       kind: ExternalSecret
-      where: self.spec.?target.?creationPolicy.orValue('Owner') == 'Owner'
+      where: >-
+        self.spec.?target.?creationPolicy.orValue('Owner') == 'Owner' &&
+        self.spec.?target.?manifest.?kind.orValue('Secret') == 'Secret'
     provides: { kind: Secret, nameFrom: 'self.spec.?target.?name.orValue(self.metadata.name)', owned: true }
     because: External Secrets writes that Secret when it syncs the ExternalSecret.
 
@@ -28,7 +30,9 @@ rules:
     match:
       group: external-secrets.io
       kind: ExternalSecret
-      where: self.spec.?target.?creationPolicy.orValue('Owner') in ['Orphan', 'CreateOrMerge']
+      where: >-
+        self.spec.?target.?creationPolicy.orValue('Owner') in ['Orphan', 'CreateOrMerge'] &&
+        self.spec.?target.?manifest.?kind.orValue('Secret') == 'Secret'
     provides: { kind: Secret, nameFrom: 'self.spec.?target.?name.orValue(self.metadata.name)' }
     because: External Secrets writes that Secret when it syncs the ExternalSecret.
 
@@ -94,3 +98,22 @@ rules:
       kind: [Password, UUID, Fake, Webhook, ClusterGenerator, '*Token', VaultDynamicSecret]
     finalizer: false
     readyWhen: 'true'
+
+  # external-secrets/external-secrets pkg/controllers/externalsecret/externalsecret_controller_manifest.go
+  - name: external-secrets-owned-config-map
+    match:
+      group: external-secrets.io
+      kind: ExternalSecret
+      where: self.spec.target.manifest.kind == 'ConfigMap' && self.spec.target.?creationPolicy.orValue('Owner') == 'Owner'
+    provides: { kind: ConfigMap, nameFrom: 'self.spec.target.?name.orValue(self.metadata.name)', owned: true }
+    because: External Secrets writes that ConfigMap when it syncs the ExternalSecret.
+
+  # external-secrets/external-secrets pkg/controllers/externalsecret/externalsecret_controller_manifest.go
+  - name: external-secrets-orphan-config-map
+    match:
+      group: external-secrets.io
+      kind: ExternalSecret
+      where: >-
+        self.spec.target.manifest.kind == 'ConfigMap' && self.spec.target.creationPolicy in ['Orphan', 'CreateOrMerge']
+    provides: { kind: ConfigMap, nameFrom: 'self.spec.target.?name.orValue(self.metadata.name)' }
+    because: External Secrets writes that ConfigMap when it syncs the ExternalSecret.

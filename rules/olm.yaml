@@ -12,7 +12,7 @@ rules:
 
   # operator-framework/operator-lifecycle-manager pkg/lib/scoped/querier.go
   - name: olm-operator-group
-    match: { group: operators.coreos.com, kind: Subscription }
+    match: { group: operators.coreos.com, kind: [Subscription, ClusterServiceVersion] }
     to: ready
     needs: { group: operators.coreos.com, kind: OperatorGroup, state: exists, count: 1 }
     because: OLM installs an operator only in a namespace that has an OperatorGroup.
@@ -39,3 +39,23 @@ rules:
   - name: olm-no-finalizer
     match: { group: operators.coreos.com, kind: [Subscription, CatalogSource, OperatorGroup] }
     finalizer: false
+
+  # operator-framework/operator-lifecycle-manager pkg/controller/operators/olm/requirements.go
+  - name: olm-version-definitions
+    match: { group: operators.coreos.com, kind: ClusterServiceVersion }
+    to: ready
+    needs:
+      servedFrom: >-
+        self.spec.customresourcedefinitions.?required.orValue([])
+        .map(crd, crd.kind + crd.name.substring(crd.name.indexOf('.')))
+    because: A ClusterServiceVersion stays Pending until the CRDs that it requires exist.
+
+  # operator-framework/operator-lifecycle-manager pkg/controller/operators/olm/requirements.go
+  - name: olm-version-own-definitions
+    match: { group: operators.coreos.com, kind: ClusterServiceVersion }
+    to: ready
+    needs:
+      group: apiextensions.k8s.io
+      kind: CustomResourceDefinition
+      nameFrom: self.spec.customresourcedefinitions.owned.map(crd, crd.name)
+    because: A ClusterServiceVersion stays Pending until the CRDs that it owns exist.

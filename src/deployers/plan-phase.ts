@@ -45,6 +45,7 @@ export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: G
   }
   for (const work of plan.deferred) work();
   addCascades(plan);
+  linkNeverReady(plan);
   linkNeeds(plan, input.knowledge.needs, false);
   plan.linkCauses();
   return { plan, graph: readyWithoutMissing(resolveDroppableGates(plan), plan.partialHealths) };
@@ -98,6 +99,14 @@ function linkIdleClaims(plan: Plan): void {
     const because = `It binds only for its first consumer, and ${users.map(nameOf).join(' or ')} starts no pod now.`;
     const reason = { ...byKubernetes(because, undefined, [claim, ...users]), code: 'never-ready' };
     for (const lifecycle of plan.lifecyclesOf(claim)) if (!lifecycle.existed) plan.never(plan.ready(lifecycle), reason);
+  }
+}
+
+function linkNeverReady(plan: Plan): void {
+  for (const [object, reason] of plan.input.knowledge.neverReady) {
+    for (const lifecycle of plan.lifecyclesOf(object)) {
+      if (!lifecycle.existed) plan.never(plan.ready(lifecycle), { ...reason, code: 'never-ready' });
+    }
   }
 }
 

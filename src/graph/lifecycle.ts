@@ -20,6 +20,8 @@ export interface WriteSettings {
   readonly unmet?: Unmet;
   /** Replaces `unmet` when the write fails on an unreachable webhook. */
   readonly webhookUnmet?: Unmet;
+  /** After a failure, the deployer deletes the object and writes it anew. */
+  readonly isReinstalled?: boolean;
   readonly preflight?: Preflight;
   /** The stage that a hook runs in. A hook of several stages has a lifecycle in each. */
   readonly hook?: string;

@@ -3,7 +3,7 @@ import { cached, groupBy } from '../model/collections.ts';
 import { DropOrder, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { workloadOf } from '../model/workload.ts';
+import { makesPods, workloadOf } from '../model/workload.ts';
 import { gateInputsOf, identitiesOf, lossesOf, reasonOfLoss, reasonWithContent, recreationsOf } from './conditions.ts';
 import { isPreexisting, START, type ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
@@ -118,6 +118,11 @@ class Linker {
       ];
     }
     if (isPreexisting(lifecycle)) return [];
+    if (need.once) {
+      // The pods of an unread chart have no event, and come at some time before it is ready.
+      const event = makesPods(need.subject.type) ? this.#plan.admitted(lifecycle) : this.#plan.ready(lifecycle);
+      return [{ event, reason, unmet: lifecycle.isReinstalled ? 'retry' : 'fail' }];
+    }
     if (need.to === 'admit') return [{ event: this.#plan.admitted(lifecycle), reason }];
     if (need.to === 'ready') {
       const ready = { event: this.#plan.ready(lifecycle), reason };
@@ -126,7 +131,7 @@ class Linker {
         : [ready, { event: lifecycle.current, reason }];
     }
     const { preflight, unmet } = lifecycle;
-    if (!preflight?.covers(need)) return [{ event: lifecycle.applied, reason, unmet }];
+    if (!preflight?.covers(need) || need.passesDryRun) return [{ event: lifecycle.applied, reason, unmet }];
     const because = `${reason.because} ${preflight.because}`;
     const code = need.role === 'kind' ? 'unknown-kind' : reason.code;
     const early = { ...reason, because, code, objects: [need.subject] };

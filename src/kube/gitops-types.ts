@@ -7,6 +7,9 @@ export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
 export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';
 export const RESOURCE_SET = 'ResourceSet.fluxcd.controlplane.io';
 
+/** The name or the server by which an Application's destination means Argo CD's own cluster. */
+export const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
+
 const OWNERS = new Set([APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEASE]);
 
 /** Whether it declares a stack of its own. */

@@ -33,9 +33,14 @@ export interface Need extends NeedCondition {
   readonly doubt?: Doubt;
   /**
    * With `kind` the targets serve the subject's kind, and with `pods` its pods refer to them. With `status` they write
-   * its status, so without them it has no status, rather than an unready one.
+   * its status, so without them it has no status, rather than an unready one. With `other-kind` they serve a kind that the
+   * subject names or renders.
    */
-  readonly role?: 'kind' | 'pods' | 'status';
+  readonly role?: 'kind' | 'other-kind' | 'pods' | 'status';
+  /** It counts only as the subject's pods are created. Those that come too early are not refused, and stay broken. */
+  readonly once?: boolean;
+  /** A dry run on the server passes without it. */
+  readonly passesDryRun?: boolean;
   /** What the targets created stays after they are deleted, as a Certificate's Secret does. */
   readonly survives?: boolean;
   /** The need must keep holding for as long as the subject is to work. */

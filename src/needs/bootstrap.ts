@@ -53,7 +53,7 @@ function withoutPreinstalled(found: Needs, root: Stack): Needs {
     return { code: 'bootstrapped', message, object };
   });
   const isMet = ({ role, targets }: Need): boolean =>
-    role === 'kind' && targets.some((target) => installed.has(target));
+    (role === 'kind' || role === 'other-kind') && targets.some((target) => installed.has(target));
   return { ...found, needs: found.needs.filter((need) => !isMet(need)), assumed: [...found.assumed, ...notes] };
 }
 

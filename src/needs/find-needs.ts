@@ -1,3 +1,4 @@
+import type { Reason } from '../model/graph.ts';
 import type { Json } from '../model/json.ts';
 import type { Facts, Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -23,6 +24,7 @@ export interface Needs extends Facts {
   readonly problems: readonly Problem[];
   readonly assumed: readonly Note[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
+  readonly neverReady: ReadonlyMap<KubeObject, Reason>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
   /** Under `--follow`, the entry of Flux's `healthCheckExprs` that judges an object. */
   readonly healthChecks?: ReadonlyMap<KubeObject, Json | undefined>;
@@ -51,11 +53,11 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   plainReferences(builder);
   routedPortNeeds(builder);
 
-  const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = builder;
+  const { needs, guards, containments, effects, problems, idleClaims, neverReady, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());
   const unusedRules = options.rules
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
   const assumed = [...builder.assumed.values()];
-  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, unusedRules };
+  return { needs, guards, containments, effects, problems, assumed, idleClaims, neverReady, rulesAbout, unusedRules };
 }

@@ -27,9 +27,14 @@ export function manifestOf(sketch: Sketch): string {
 
 function investigate(sketches: readonly Sketch[], rules: readonly Rule[]) {
   const objects = objectsOf(sketches.map(manifestOf).join('\n---\n'), 'app');
-  const { needs, rulesAbout } = findNeeds(objects, { rules });
+  const { needs, rulesAbout, neverReady } = findNeeds(objects, { rules });
   const subject = objects[0]!;
-  return { subject, needs: needs.filter((need) => need.subject === subject), rules: rulesAbout.get(subject) ?? [] };
+  return {
+    subject,
+    neverReady: neverReady.get(subject),
+    needs: needs.filter((need) => need.subject === subject),
+    rules: rulesAbout.get(subject) ?? [],
+  };
 }
 
 const label = ({ kind, name }: KubeObject): string => `${kind} ${name}`;
@@ -42,12 +47,29 @@ export function needs(subject: Sketch, others: readonly Sketch[], ...expected: s
     observe: (rules) =>
       investigate([subject, ...others], rules)
         .needs.filter(({ reason }) => reason.imposedBy.startsWith('rule '))
-        .map(({ to, targets, count, state }) => {
-          return `${to}: ${targets.map(label).join(count < targets.length ? ' | ' : ', ')} ${state}`;
+        .map(({ to, targets, count, state, reason }) => {
+          const which = targets.map(label).join(count < targets.length ? ' | ' : ', ');
+          return `${to}: ${which} ${state}${reason.guess ? ', a guess' : ''}`;
         })
         .sort(),
   };
 }
+
+/** Whether a Job can complete. */
+export function completes(job: Sketch, others: readonly Sketch[], expected: 'yes' | 'never' | 'perhaps not'): Example {
+  return {
+    title: `${job} beside ${others.join(', ') || 'nothing'} completes: ${expected}`,
+    expected,
+    observe(rules) {
+      const { neverReady } = investigate([job, ...others], rules);
+      return neverReady ? (neverReady.guess ? 'perhaps not' : 'never') : 'yes';
+    },
+  };
+}
+
+/** A workload with the given metadata on its pods, and the given fields on its container. */
+export const workload = (type: string, metadata = '', container = 'image: app'): Sketch =>
+  `${type} web spec: {template: {metadata: {${metadata}}, spec: {containers: [{${container}}]}}}`;
 
 /** Whether `provider` makes `made` (`Kind.group/[namespace/]name`), and whether that goes when the provider does. */
 export function makes(provider: Sketch, made: string, expected: 'owned' | 'left behind' | 'not made'): Example {

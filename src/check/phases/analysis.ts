@@ -42,7 +42,8 @@ export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: St
   const objects = stacks.flatMap((stack) => stack.objects).filter((object) => !departures?.copies.has(object));
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
-  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces, former }), root);
+  const read = new Set(stacks.flatMap(({ owner, objects }) => (owner && objects.length > 0 ? owner : [])));
+  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, read, namespaces, former }), root);
   return { root, objects, knowledge, existing, former, installed, moves, entries };
 }
 

@@ -7,7 +7,7 @@ import {
   type DroppedField,
 } from '../../controller-runtime/converter.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { APPLICATION } from '../../kube/gitops-types.ts';
+import { APPLICATION, IN_CLUSTER } from '../../kube/gitops-types.ts';
 import { parseValue } from '../../load/yaml/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import {
@@ -24,7 +24,6 @@ import {
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../api/types.ts';
 
-const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
 /** Sync options that describe what Tideway does anyway. */
 const IMPLIED_OPTIONS = ['ServerSideApply=true', 'PruneLast=true', 'ApplyOutOfSyncOnly=true', 'Validate=true'];
 const UNSUPPORTED = 'it is not supported';

@@ -79,6 +79,8 @@ function steeringNeeds({ needs, effects }: Needs): Need[] {
     if (need.state === 'gone' && deletes.has(need.subject)) return [];
     // Approximate needs can form a cycle that the install did not have, which must not block a deletion for ever.
     if (need.approximate) return [{ ...need, doubt: 'doubtful' }];
+    // Tideway cannot hold back pods, so it holds back what makes them.
+    if (need.once) return [{ ...need, to: 'apply', once: false, doubt: need.reason.guess && 'hint' }];
     if (need.role === 'status') return [{ ...need, doubt: 'hint' }];
     if (need.reason.guess && !need.doubt && need.role !== 'pods') return [{ ...need, doubt: 'doubtful' }];
     if (need.role !== 'pods') return [need];

@@ -3,7 +3,8 @@ import { annotationList, typeOf } from '../../model/object.ts';
 import type { NeedByName } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule, Selector } from '../../needs/rules/rule.ts';
-import { isExact, namesFrom, rulesAbout, selects, selectsType } from '../../needs/rules/selector.ts';
+import { isExact, rulesAbout, selects, selectsType } from '../../needs/rules/selector.ts';
+import { targetSelectorsOf } from '../../needs/rules/targets.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { parseTarget } from '../../needs/stated/target-list.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -62,27 +63,43 @@ async function liveNeedsOf(
   matters: (reference: NeedByName) => boolean,
 ): Promise<Need[]> {
   const { rules } = reader;
+  const operators = await operatorsOf(subject, reader);
   const references: NeedByName[] = [];
-  findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
+  const onMissing = (reference: NeedByName): void => {
+    if (reference.subject === subject) references.push(reference);
+  };
+  findNeeds([subject, ...operators], { rules, onMissing });
   const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to)).filter(matters);
   const found = await Promise.all([
     ...wanted.map(({ type, name, namespace = subject.home }) => reader.get(type, name, namespace)),
-    ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, reader)),
+    ...selectorsOf(subject, purposes, rules, operators).map((selector) => selected(selector, subject, reader)),
   ]);
-  const { needs } = findNeeds(withSubjectFirst(subject, found.flat()), { rules });
-  return needs.filter((need) => need.subject === subject && !need.doubt && purposes.includes(need.to));
+  const { needs } = findNeeds(withSubjectFirst(subject, [...found.flat(), ...operators]), { rules });
+  return needs.filter((need) => need.subject === subject && !need.doubt && !need.once && purposes.includes(need.to));
+}
+
+/** Reads the operators whose settings say in which namespace the subject's needs are. Only labelled ones are listed. */
+async function operatorsOf(subject: ExistingObject, reader: CachedReader): Promise<ExistingObject[]> {
+  const selectors = rulesAbout(subject, reader.rules).flatMap(({ needs }) => needs?.namespaceOf ?? []);
+  const lists = selectors
+    .filter(({ labels }) => labels)
+    .map(async (selector) => reader.listAll(await typesSelected(selector, reader), { labels: selector.labels }));
+  return (await Promise.all(lists)).flat();
 }
 
 /** Collects the selectors with which rules and annotations state the subject's needs. */
-function selectorsOf(subject: ExistingObject, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
+function selectorsOf(
+  subject: ExistingObject,
+  purposes: readonly Need['to'][],
+  rules: readonly Rule[],
+  operators: readonly ExistingObject[],
+): Selector[] {
   // An object's apply-needs must also hold until it is deleted.
   const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
-  const ruled = rulesAbout(subject, rules).flatMap(({ needs, to }) => {
-    if (!needs || !to || !counts(to)) return [];
-    const [namespace = needs.namespace] = needs.namespaceFrom ? namesFrom(needs.namespaceFrom, subject) : [];
-    const names = needs.nameFrom ? namesFrom(needs.nameFrom, subject) : [needs.name];
-    return names.map((name) => ({ ...needs, name, namespace }));
-  });
+  const ruled = rulesAbout(subject, rules).flatMap(({ needs, to }) =>
+    // What is checked at one moment, on a write or as a pod is created, leaves no wait to explain.
+    needs && to && to !== 'write' && to !== 'start' && counts(to) ? targetSelectorsOf(needs, subject, operators) : [],
+  );
   const annotated = Object.entries(NEEDS_ANNOTATIONS)
     .flatMap(([annotation, to]) => (counts(to) ? annotationList(subject, annotation) : []))
     .flatMap((entry) => parseTarget(entry) ?? []);

@@ -8,7 +8,7 @@ import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { matchesAny } from '../../needs/rules/selector.ts';
+import { groupsProvidedBy, matchesAny } from '../../needs/rules/selector.ts';
 import { describeUnlisted } from '../../revision/deletion-messages.ts';
 import type { Requests } from '../clients/requests.ts';
 import { discoverDeletable, HIGH_VOLUME_KINDS, listMetadata } from '../deletion/listings.ts';
@@ -102,7 +102,7 @@ async function strandedFinalizers(requests: Requests, prepared: PreparedRun): Pr
 function groupsOperatedBy(deleted: readonly KubeObject[], { revision, layout }: PreparedRun): string[] {
   const { rulesAbout } = layout.plan.input.knowledge;
   const installed = deleted.flatMap(
-    (object) => rulesAbout.get(object)?.flatMap((rule) => rule.provides?.groups ?? []) ?? [],
+    (object) => rulesAbout.get(object)?.flatMap((rule) => groupsProvidedBy(object, rule)) ?? [],
   );
   const mayOperate = (object: KubeObject): boolean =>
     workloadOf(object)?.runs === 'service' || object.type === 'ServiceAccount' || object.group === RBAC_GROUP;

@@ -51,7 +51,9 @@ export function needsOfRevision(
       return [entry.object, owner && healthCheckEntryFor(owner, entry.object)];
     }),
   );
-  return { ...findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses, former }), healthChecks };
+  const read = new Set(entries.flatMap((entry) => ownerOf(entry, entries)?.object ?? []));
+  const options = { rules: [...shipped, ...rules], leaving, read, storageClasses, former };
+  return { ...findNeeds(objects, options), healthChecks };
 }
 
 /** Reads the StorageClasses, which say whether a claim binds at once or waits for its first consumer. */

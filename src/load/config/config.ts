@@ -8,7 +8,7 @@ import type { Origin } from '../../model/object.ts';
 import { InputError, problemAt } from '../../model/problem.ts';
 import type { SeveritySetting } from '../../model/severity.ts';
 import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
-import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts';
+import { MATCH_VARIABLES, NEEDS_VARIABLES, WHERE_VARIABLES } from '../../needs/rules/selector.ts';
 import { escapingLinkError, isInGitFolder, leadsOut } from '../files/confine.ts';
 import {
   ancestorsOf,
@@ -99,17 +99,42 @@ function withoutEmptySections(value: unknown): unknown {
 }
 
 function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
-  const { to, needs, provides, lasting, operator, finalizer, readyWhen, failedWhen } = rule;
+  const { to, needs, provides, lasting, dryRun, neverReady, operator, finalizer, readyWhen, failedWhen } = rule;
   const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
     source === undefined ? undefined : compileErrorOf(source, variables);
-  const says = [needs, provides, operator, finalizer, readyWhen, failedWhen].some((field) => field !== undefined);
+  const says = [needs, provides, operator, finalizer, readyWhen, failedWhen, neverReady].some(
+    (field) => field !== undefined,
+  );
   const checks: [Path, string | false | undefined][] = [
     [[], !says && !to && 'it says nothing; give it needs, provides, operator, finalizer, readyWhen or failedWhen'],
     [['to'], to && !needs && '`to` goes with `needs`'],
-    [['needs'], needs && !to && '`needs` goes with `to`: apply, ready or delete'],
+    [['needs'], needs && !to && '`needs` goes with `to`: apply, write, start, ready or delete'],
     [['lasting'], lasting && to !== 'ready' && '`lasting` goes with `to: ready`'],
-    [['provides'], provides && !provides.groups && !provides.kind && '`provides` wants `groups` or `kind`'],
-    [['match', 'where'], expression(rule.match.where)],
+    [['dryRun'], dryRun !== undefined && to !== 'write' && '`dryRun` goes with `to: write`'],
+    [
+      ['provides'],
+      provides && !(provides.groups ?? provides.groupsFrom ?? provides.kind) && '`provides` wants `groups` or `kind`',
+    ],
+    [['provides', 'withPodsOf'], provides?.withPodsOf && !provides.kind && '`withPodsOf` goes with `kind`'],
+    [
+      ['needs', 'referencesFrom'],
+      needs?.referencesFrom && needs.nameFrom && 'give `referencesFrom` or `nameFrom`, not both',
+    ],
+    [
+      ['needs'],
+      (needs?.served ?? needs?.servedFrom) &&
+        Object.keys(needs!).some((key) => !key.startsWith('served')) &&
+        '`served` and `servedFrom` go with no other key',
+    ],
+    [['match', 'where'], expression(rule.match.where, WHERE_VARIABLES)],
+    [['needs', 'referencesFrom'], expression(needs?.referencesFrom)],
+    [['needs', 'servedFrom'], expression(needs?.servedFrom)],
+    ...(needs?.namespaceOf ?? []).flatMap(({ where, namespaceFrom }, index): typeof checks => [
+      [['needs', 'namespaceOf', index, 'where'], expression(where, WHERE_VARIABLES)],
+      [['needs', 'namespaceOf', index, 'namespaceFrom'], expression(namespaceFrom)],
+    ]),
+    [['provides', 'groupsFrom'], expression(provides?.groupsFrom)],
+    [['provides', 'withPodsOf', 'where'], expression(provides?.withPodsOf?.where, NEEDS_VARIABLES)],
     [['needs', 'where'], expression(needs?.where, NEEDS_VARIABLES)],
     [['needs', 'nameFrom'], expression(needs?.nameFrom)],
     [['needs', 'namespaceFrom'], expression(needs?.namespaceFrom)],

@@ -15,9 +15,18 @@ import {
 import { nameOf, typeOf, type KubeObject, type Place } from '../../model/object.ts';
 import { listed } from '../../model/phrases.ts';
 import type { Problem } from '../../model/problem.ts';
+import { startsPodsNow } from '../../model/workload.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
-import { matchesAny, namesFrom, rulesAbout, selectsType, unseenValues } from '../rules/selector.ts';
+import {
+  groupsProvidedBy,
+  matchesAny,
+  namesFrom,
+  rulesAbout,
+  selects,
+  selectsType,
+  unseenValues,
+} from '../rules/selector.ts';
 import { keyIn, ObjectIndex } from './object-index.ts';
 
 export interface NeedsOptions {
@@ -28,6 +37,8 @@ export interface NeedsOptions {
   readonly leaving?: ReadonlySet<KubeObject>;
   /** In an update: the manifests of the earlier revision, by key. */
   readonly former?: ReadonlyMap<string, KubeObject>;
+  /** The sources of these Applications and HelmReleases were read, so their objects are in the input. */
+  readonly read?: ReadonlySet<KubeObject>;
   /** The deployer creates these namespaces itself. */
   readonly namespaces?: ReadonlySet<string>;
   /** These come from a real cluster, if there is one to read. */
@@ -63,6 +74,8 @@ export class NeedsBuilder implements Facts {
    * mount it.
    */
   readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
+  /** These objects cannot become ready, whatever the order. */
+  readonly neverReady = new Map<KubeObject, Reason>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
   #formerIndex: ObjectIndex | undefined;
 
@@ -76,10 +89,20 @@ export class NeedsBuilder implements Facts {
       const ofType = cached(rulesByType, object.type, () =>
         options.rules.filter(({ match }) => selectsType(match, object)),
       );
-      const rules = rulesAbout(object, ofType).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
+      const rules = rulesAbout(object, ofType, this.namespaceOf(object)).filter(
+        (rule) => rule.source !== 'former' || this.isLeaving(object),
+      );
       if (rules.length > 0) this.rulesAbout.set(object, rules);
       for (const rule of rules) if (rule.provides) this.provisions.add(object, rule);
     }
+  }
+
+  namespaceOf(object: KubeObject): KubeObject | undefined {
+    return this.index.find(object, 'Namespace', object.namespace)[0];
+  }
+
+  isRead(installer: KubeObject): boolean {
+    return this.options.read?.has(installer) ?? false;
   }
 
   isLeaving(object: KubeObject): boolean {
@@ -120,33 +143,39 @@ export class NeedsBuilder implements Facts {
   }
 
   refer(reference: NeedByName): void {
-    const { subject, to, state, reason, doubt, role, lasting, type, name, namespace = subject.home } = reference;
+    const { type, name, namespace = reference.subject.home, naming, ...need } = reference;
+    const { subject, state, reason, doubt } = need;
     const targets = this.index.find(subject, type, name, namespace);
     if (targets.length > 0) {
-      if (!targets.includes(subject))
-        this.need({ subject, to, targets, count: 1, state, reason, doubt, role, lasting });
+      if (!targets.includes(subject)) this.need({ ...need, targets, count: 1 });
       return;
     }
     this.options.onMissing?.(reference);
     const provisions = this.provisions.ofObject(subject, type, name, namespace);
     const what = `${type.split('.')[0]} ${name}`;
     if (provisions.length > 0 && state !== 'gone') {
-      const use = reference.naming?.(what) ?? reason.because;
+      const use = naming?.(what) ?? reason.because;
       const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
-      this.need({
-        subject,
-        to,
-        doubt,
-        role,
-        lasting,
-        ...provided(provisions),
-        reason: { ...reason, because, guess: guessAbout(provisions) },
-      });
+      const made = { ...need, reason: { ...reason, because, guess: reason.guess ?? guessAbout(provisions) } };
+      this.need({ ...made, ...provided(provisions) });
+      const starters = provisions.length === 1 ? this.#workloadsBehind(provisions[0]!) : [];
+      if (!starters.includes(subject)) this.need({ ...made, ...anyOf(starters, 'admitted'), survives: true });
     } else if (!doubt && state !== 'gone') {
       const message = `${what} is not in the input, and is taken to be there.`;
       const note = { code: 'external-object', message, external: what, object: subject };
       this.assume(`${type}|${namespace}|${name}`, note);
     }
+  }
+
+  /** Lists the workloads of which one must have pods before the provided object is made. */
+  #workloadsBehind({ provider, rule }: Provision): KubeObject[] {
+    const selector = rule.provides?.withPodsOf;
+    if (!selector) return [];
+    return this.index.workloads
+      .filter(startsPodsNow)
+      .map(({ object }) => object)
+      .filter((object) => keyIn(object, object.home) === keyIn(provider, provider.home) && !this.isLeaving(object))
+      .filter((object) => selects(selector, object, provider));
   }
 
   /** Records an assumption once for each `topic`. */
@@ -161,8 +190,9 @@ export function provided(provisions: readonly Provision[]): Pick<Need, 'targets'
   return { ...anyOf(providers, 'ready'), survives };
 }
 
-/** Returns a guess if each rule takes a chart value to have its default, where unread values may say otherwise. */
+/** Returns a guess if each rule is one, or takes a chart value to have its default where unread values may differ. */
 export function guessAbout(provisions: readonly Provision[]): Guess | undefined {
+  if (provisions[0] && provisions.every(({ rule }) => rule.guess)) return guessOf(provisions[0].rule);
   const unseen = provisions.map(({ provider, rule }) => unseenValues(rule.match, provider));
   if (!provisions[0] || unseen.some((paths) => paths.length === 0)) return undefined;
   const paths = listed(unseen[0]!);
@@ -184,8 +214,16 @@ export function referenceReason(because: ReasonWording, at: Place): Pick<NeedByN
 export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {
   // The user cannot edit a shipped rule, so its findings point at the object instead.
   const at = rule.source === 'shipped' ? undefined : rule.origin;
-  return { kind: 'need', because: rule.because ?? fallback, imposedBy: imposedByRule(rule.name), at, objects };
+  const because = rule.because ?? fallback;
+  return { kind: 'need', because, imposedBy: imposedByRule(rule.name), at, objects, guess: guessOf(rule) };
 }
+
+function guessOf({ guess }: Rule): Guess | undefined {
+  const settle = 'If that is so, give the finding the `severity` error in tideway.yaml. If not, `accept` it there.';
+  return guess === undefined ? undefined : { claim: guess, settle };
+}
+
+type KindOnCluster = Pick<KubeObject, 'cluster' | 'group' | 'kind' | 'type'>;
 
 interface Provision {
   readonly provider: KubeObject;
@@ -195,12 +233,13 @@ interface Provision {
 /** Indexes the objects and kinds that are in no manifest, but that a rule says an object of the input provides. */
 class Provisions {
   readonly #objects = new Map<string, Provision[]>();
-  readonly #installers: Provision[] = [];
+  readonly #installers: (Provision & { readonly groups: readonly string[] })[] = [];
   readonly #installersByType = new Map<string, Provision[]>();
 
   add(provider: KubeObject, rule: Rule): void {
-    const { groups, group = '', kind, nameFrom, namespaceFrom } = rule.provides ?? {};
-    if (groups) this.#installers.push({ provider, rule });
+    const { group = '', kind, nameFrom, namespaceFrom } = rule.provides ?? {};
+    const groups = groupsProvidedBy(provider, rule);
+    if (groups.length > 0) this.#installers.push({ provider, rule, groups });
     if (kind === undefined) return;
     const [home = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
     const namespace = builtInType(group, kind)?.namespaced === false ? '' : home;
@@ -215,14 +254,14 @@ class Provisions {
     return found?.filter(({ provider }) => provider !== from) ?? [];
   }
 
-  ofKind(object: KubeObject): Provision[] {
+  ofKind(object: KindOnCluster): Provision[] {
     return cached(this.#installersByType, keyIn(object, object.type), () =>
       this.#installers.filter(
-        ({ provider, rule }) =>
+        ({ provider, rule, groups }) =>
           provider.cluster === object.cluster &&
           // The kind that installs an operator must already be served, so that operator does not provide it.
           provider.type !== object.type &&
-          matchesAny(rule.provides?.groups, object.group) &&
+          matchesAny(groups, object.group) &&
           matchesAny(rule.provides?.kinds, object.kind) &&
           namesKind(provider, rule, object),
       ),
@@ -230,6 +269,6 @@ class Provisions {
   }
 }
 
-function namesKind(provider: KubeObject, { provides }: Rule, { kind, type }: KubeObject): boolean {
+function namesKind(provider: KubeObject, { provides }: Rule, { kind, type }: KindOnCluster): boolean {
   return !provides?.kindsFrom || namesFrom(provides.kindsFrom, provider).some((name) => name === kind || name === type);
 }

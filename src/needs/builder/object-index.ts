@@ -65,6 +65,6 @@ export class ObjectIndex {
 }
 
 /** A key for an index, within the cluster of `from`. */
-export function keyIn(from: KubeObject, ...parts: string[]): string {
+export function keyIn(from: Pick<KubeObject, 'cluster'>, ...parts: string[]): string {
   return `${from.cluster ?? ''}|${parts.join('|')}`;
 }

@@ -11,7 +11,7 @@ import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '.
 import { keyIn } from '../builder/object-index.ts';
 import { definitionNeeds } from './crd-revisions.ts';
 import type { ServiceBackends } from './service-backends.ts';
-import { subscriptionsBringing } from './subscriptions.ts';
+import { subscriptionsBringing, subscriptionsKnownToBring } from './subscriptions.ts';
 
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
 const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
@@ -59,11 +59,12 @@ export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): voi
                 guess: guessAbout(installers),
               },
             };
-    if (!source) {
+    const known = source ?? subscriptionsKnownToBring(builder, first);
+    if (!known) {
       const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
       builder.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
     }
-    const need = source ?? subscriptionsBringing(builder, first);
+    const need = known ?? subscriptionsBringing(builder, first);
     if (!need) continue;
     for (const subject of members) {
       builder.need({ subject, to: 'apply', role: 'kind', ...need });

@@ -11,6 +11,7 @@ import type { Rule } from '../rules/rule.ts';
 import { Operators } from './operators.ts';
 import { WRITE_VERBS } from './rbac.ts';
 import type { RightChanges } from './right-changes.ts';
+import { serviceVersionsOwning } from './subscriptions.ts';
 
 const SHORTEST_NAME = 4;
 
@@ -48,6 +49,9 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
     );
     return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true };
   }
+
+  const versions = serviceVersionsOwning(builder, subject);
+  if (versions.length > 0) return { conditions: [anyOf(versions, 'ready')], reports: true };
 
   const byRights = operators.of(subject);
   const candidates = byRights.conditions[0]?.targets ?? [];

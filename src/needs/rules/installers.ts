@@ -1,5 +1,5 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { APPLICATION, HELM_RELEASE } from '../../kube/gitops-types.ts';
+import { APPLICATION, HELM_RELEASE, IN_CLUSTER } from '../../kube/gitops-types.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rule } from './rule.ts';
@@ -17,6 +17,14 @@ export function chartSourcesOf({ body }: KubeObject): { chart: string; source: J
     const chart = textAt(source, 'chart');
     return chart ? { chart: lastSegmentOf(chart), source } : [];
   });
+}
+
+/** Names the cluster that an object is in or, for an installer, the one that it installs to. The own one has no name. */
+export function destinationOf({ type, body, cluster = '' }: KubeObject): string {
+  if (type === HELM_RELEASE) return textAt(body, 'spec', 'kubeConfig', 'secretRef', 'name') ?? cluster;
+  if (type !== APPLICATION) return cluster;
+  const destination = textAt(body, 'spec', 'destination', 'name') || textAt(body, 'spec', 'destination', 'server');
+  return !destination || IN_CLUSTER.test(destination) ? cluster : destination;
 }
 
 function lastSegmentOf(name: string): string {

@@ -25,7 +25,10 @@ const selectorFields = {
     v.record(v.string(), v.union([chartValue, v.array(chartValue)])),
     'Values that a HelmRelease or an Application gives its chart, by path: a value or a list of them. Null is unset.',
   ),
-  where: described(v.string(), 'CEL. `self` is the matched object and, in `needs`, `other` is the candidate.'),
+  where: described(
+    v.string(),
+    'CEL. `self` is the matched object, `namespaceObject` its Namespace or null and, in `needs`, `other` the candidate.',
+  ),
 };
 const namedFields = {
   nameFrom: described(v.string(), 'CEL over `self` that gives a name, or a list of names.'),
@@ -37,20 +40,36 @@ const SelectorSchema = v.strictObject(selectorFields);
 export const RuleSchema = v.strictObject({
   name: v.pipe(v.string(), v.nonEmpty(), v.description('Names the rule in findings.')),
   match: v.pipe(SelectorSchema, v.description('The objects that the rule is about.')),
-  to: described(v.picklist(['apply', 'ready', 'delete']), 'What the object cannot do without `needs`.'),
+  to: described(
+    v.picklist(['apply', 'write', 'start', 'ready', 'delete']),
+    'What the object cannot do without `needs`. `write` is checked on admission, and `start` once, as its pods are created.',
+  ),
   needs: described(
     v.strictObject({
       ...selectorFields,
       ...namedFields,
+      namespaceOf: described(
+        v.array(v.strictObject({ ...selectorFields, namespaceFrom: v.string() })),
+        'Selectors for an operator, each with CEL over that which gives the namespace. The first that answers wins.',
+      ),
+      referencesFrom: described(
+        v.string(),
+        'CEL over `self` that gives references: maps with a name, and perhaps a namespace, a kind and a group.',
+      ),
+      served: described(v.array(v.string()), 'Instead of objects: kinds that must be served, as `Kind.group`.'),
+      servedFrom: described(v.string(), 'CEL over `self` that gives such kinds.'),
       state: described(v.picklist(['exists', 'ready', 'gone']), 'The state that is needed; `ready` by default.'),
       count: described(v.pipe(v.number(), v.integer(), v.minValue(1)), 'How many matches suffice; all by default.'),
     }),
     'The objects that it needs.',
   ),
   lasting: described(v.boolean(), 'With `to: ready`: the object stops working when the need no longer holds.'),
+  dryRun: described(v.boolean(), 'With `to: write`: whether a dry run on the server is refused too; true by default.'),
+  neverReady: described(v.boolean(), 'The object cannot become ready, as a Job whose sidecar does not exit.'),
   provides: described(
     v.strictObject({
       groups: described(v.array(v.string()), 'API groups, as globs, whose kinds it installs.'),
+      groupsFrom: described(v.string(), 'CEL over `self` that gives such groups.'),
       kinds: described(v.array(v.string()), 'With `groups`: only these kinds, as globs.'),
       kindsFrom: described(
         v.string(),
@@ -59,6 +78,7 @@ export const RuleSchema = v.strictObject({
       group: described(v.string(), 'The API group of an object that it makes; the core group by default.'),
       kind: described(v.string(), 'The kind of an object that it makes.'),
       ...namedFields,
+      withPodsOf: described(SelectorSchema, 'With `kind`: it is made only once one of these workloads has pods.'),
       owned: described(v.boolean(), 'Deleting the object removes what it made, or the operator that it installed.'),
     }),
     'What the object brings once it is ready.',
@@ -73,6 +93,7 @@ export const RuleSchema = v.strictObject({
   ),
   readyWhen: described(v.string(), 'CEL over the live object, `self`: when it is ready.'),
   failedWhen: described(v.string(), 'CEL over the live object, `self`: when it has failed.'),
+  guess: described(v.string(), 'What the rule takes to be so without knowing. Findings that rest on it are advice.'),
   because: described(v.string(), 'The reason, in plain words, for explanations.'),
 });
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { cached, groupBy } from '../../model/collections.ts';
 import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import {
@@ -11,11 +11,15 @@ import {
   type KubeObject,
 } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
-import { workloadOf } from '../../model/workload.ts';
+import { startsPodsNow, workloadOf } from '../../model/workload.ts';
 import { byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
+import type { ObjectIndex } from '../builder/object-index.ts';
 import type { Operators } from '../kubernetes/operators.ts';
+import { destinationOf } from '../rules/installers.ts';
 import type { Rule, Selector } from '../rules/rule.ts';
-import { isExact, namesFrom, selects, selectsType } from '../rules/selector.ts';
+import { isExact, selects, selectsType } from '../rules/selector.ts';
+import { targetSelectorsOf } from '../rules/targets.ts';
+import { servedKindNeeds } from './served-kinds.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
 
 export const NEEDS_ANNOTATIONS = {
@@ -29,10 +33,15 @@ type Stated = Omit<Need, 'targets' | 'count'>;
 /** Adds the needs that rules and annotations state, and returns the rules whose `needs` found something. */
 export function statedNeeds(builder: NeedsBuilder): Set<Rule> {
   const answered = new Set<Rule>();
+  const pools = new Pools(builder.index);
   for (const [subject, rules] of builder.rulesAbout) {
     for (const rule of rules) {
       const before = builder.needs.length;
-      ruleNeeds(builder, subject, rule);
+      ruleNeeds(builder, pools, subject, rule);
+      if (rule.neverReady) {
+        const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
+        if (!builder.neverReady.has(subject) || !reason.guess) builder.neverReady.set(subject, reason);
+      }
       if (builder.needs.length > before) answered.add(rule);
     }
   }
@@ -45,15 +54,32 @@ export function statedNeeds(builder: NeedsBuilder): Set<Rule> {
   return answered;
 }
 
-function ruleNeeds(builder: NeedsBuilder, subject: KubeObject, rule: Rule): void {
-  if (!rule.needs || !rule.to) return;
-  const { state = 'ready', count, nameFrom, namespaceFrom, ...selector } = rule.needs;
-  const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
-  const stated: Stated = { subject, to: rule.to, state, reason, lasting: rule.lasting };
-  const [namespace = selector.namespace] = namespaceFrom ? namesFrom(namespaceFrom, subject) : [];
+/** How each `to` of a rule becomes a need. What is checked only at one moment does not have to last. */
+const PURPOSES: Readonly<Record<NonNullable<Rule['to']>, Pick<Need, 'to' | 'survives' | 'once'>>> = {
+  apply: { to: 'apply' },
+  write: { to: 'apply', survives: true },
+  start: { to: 'admit', survives: true, once: true },
+  ready: { to: 'ready' },
+  delete: { to: 'delete' },
+};
 
-  for (const name of nameFrom ? namesFrom(nameFrom, subject) : [selector.name]) {
-    const targets = candidates(builder, stated, { ...selector, name, namespace });
+function ruleNeeds(builder: NeedsBuilder, pools: Pools, subject: KubeObject, rule: Rule): void {
+  const { needs, to } = rule;
+  if (!needs || !to || (to === 'start' && !hasPodsToStart(builder, subject))) return;
+  const { state = 'ready', count, served, servedFrom, namespaceOf = [] } = needs;
+  // Many rules are about every workload, and need what few inputs have.
+  const isByName = needs.nameFrom ?? needs.referencesFrom ?? served ?? servedFrom ?? isExact(needs.name);
+  if (!isByName && pools.of(needs).length === 0) return;
+
+  const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
+  const passesDryRun = rule.dryRun === false;
+  const stated: Stated = { subject, ...PURPOSES[to], state, reason, lasting: rule.lasting, passesDryRun };
+  if (served ?? servedFrom) servedKindNeeds(builder, stated, rule);
+
+  const operators = namespaceOf.flatMap((entry) => pools.of(entry));
+  for (const selector of targetSelectorsOf(needs, subject, operators)) {
+    const { name, namespace } = selector;
+    const targets = candidates(builder, stated, selector, isByName ? undefined : pools.of(needs));
     if (targets.length > 0 && count !== undefined && count > targets.length && !builder.isLeaving(subject)) {
       const message = `rule ${rule.name} wants ${count} matches for ${fullNameOf(subject)}, and there are ${targets.length}`;
       builder.problems.push(problemAt(rule.origin, message));
@@ -66,6 +92,27 @@ function ruleNeeds(builder: NeedsBuilder, subject: KubeObject, rule: Rule): void
       if (builder.index.find(subject, type, name, home).length === 0)
         builder.refer({ ...stated, type, name, namespace: home });
     }
+  }
+}
+
+/** The objects of a chart that was read speak for themselves. */
+function hasPodsToStart(builder: NeedsBuilder, subject: KubeObject): boolean {
+  const workload = workloadOf(subject);
+  return workload ? startsPodsNow(workload) : !builder.isRead(subject);
+}
+
+/** The objects that a selector can select, whatever the subject. */
+class Pools {
+  readonly #pools = new Map<Selector, KubeObject[]>();
+
+  constructor(readonly index: ObjectIndex) {}
+
+  of(selector: Selector): KubeObject[] {
+    return cached(this.#pools, selector, () => {
+      const fixed = { ...selector, namespace: undefined, where: undefined };
+      const types = this.index.samples().filter((sample) => selectsType(selector, sample));
+      return types.flatMap(({ type }) => this.index.ofType(type)).filter((object) => selects(fixed, object));
+    });
   }
 }
 
@@ -114,7 +161,7 @@ function addStated(builder: NeedsBuilder, stated: Stated, targets: readonly Kube
       : [{ targets, count: Math.min(count ?? Infinity, targets.length) }];
   for (const condition of conditions) {
     builder.need({ ...stated, ...condition });
-    if (stated.to !== 'apply' || stated.state === 'gone') continue;
+    if (stated.to !== 'apply' || stated.state === 'gone' || stated.survives) continue;
     const because = `${stated.reason.because} What an object needs in order to be applied also outlives it.`;
     // A pruned object's selector may also match objects that were added after it.
     const approximate = builder.isLeaving(stated.subject) || condition.count < condition.targets.length;
@@ -122,22 +169,30 @@ function addStated(builder: NeedsBuilder, stated: Stated, targets: readonly Kube
   }
 }
 
-function candidates(builder: NeedsBuilder, { subject, state }: Stated, selector: Selector): KubeObject[] {
+function candidates(
+  builder: NeedsBuilder,
+  { subject, state, once }: Stated,
+  selector: Selector,
+  pool?: readonly KubeObject[],
+): KubeObject[] {
   const { index } = builder;
   const { name, namespace } = selector;
   const home = namespace ?? subject.home;
   const seesLeaving = state === 'gone' || builder.isLeaving(subject);
-  return index
-    .samples()
-    .filter((sample) => selectsType(selector, sample))
-    .flatMap(({ type }) => {
-      if (!isExact(home)) return index.ofType(type);
-      return isExact(name) ? index.find(subject, type, name, home) : index.within(subject, type, home);
-    })
-    .filter(
-      (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !builder.isLeaving(other)),
-    )
-    .filter((other) => selects(isExact(home) ? { ...selector, namespace: undefined } : selector, other, subject));
+  const ofTypes = (find: (type: string) => readonly KubeObject[]): KubeObject[] =>
+    index.samples().flatMap((sample) => (selectsType(selector, sample) ? find(sample.type) : []));
+  const nearby = isExact(home)
+    ? ofTypes((type) => (isExact(name) ? index.find(subject, type, name, home) : index.within(subject, type, home)))
+    : (pool ?? ofTypes((type) => index.ofType(type)));
+  const isAtHand = (other: KubeObject): boolean =>
+    once
+      ? destinationOf(other) === destinationOf(subject) && !builder.isRead(other)
+      : other.cluster === subject.cluster;
+  const rest = isExact(home) ? { ...selector, namespace: undefined } : selector;
+  const namespaceObject = builder.namespaceOf(subject);
+  return nearby
+    .filter((other) => other !== subject && isAtHand(other) && (seesLeaving || !builder.isLeaving(other)))
+    .filter((other) => selects(rest, other, subject, namespaceObject));
 }
 
 /**

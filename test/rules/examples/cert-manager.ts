@@ -1,8 +1,22 @@
-import { chartIf, finalizer, makes, needs } from '../example.ts';
+import { chartIf, finalizer, makes, needs, release } from '../example.ts';
 
 const certificate = (issuerRef: string) =>
   `Certificate.cert-manager.io web spec: {secretName: tls, issuerRef: {${issuerRef}}}`;
 const issuers = ['Issuer.cert-manager.io ca', 'ClusterIssuer.cert-manager.io /ca'];
+
+const authority = 'ClusterIssuer.cert-manager.io /ca spec: {ca: {secretName: key}}';
+const controller = (flag: string) =>
+  `Deployment.apps pki/controller metadata: {labels: {app.kubernetes.io/name: cert-manager, app.kubernetes.io/component: controller}}; spec: {template: {spec: {containers: [{args: [--v=2, "--cluster-resource-namespace=${flag}"]}]}}}`;
+const installations = [
+  controller('$(POD_NAMESPACE)'),
+  controller('pki').replace('pki/', 'tools/'),
+  release('cert-manager', 'targetNamespace: pki'),
+  release('cert-manager', 'targetNamespace: tools, values: {clusterResourceNamespace: pki}'),
+  'Application.argoproj.io certs spec: {source: {chart: cert-manager}, destination: {namespace: pki}}',
+  'Application.argoproj.io certs spec: {source: {chart: cert-manager, helm: {valuesObject: {clusterResourceNamespace: pki}}}, destination: {namespace: tools}}',
+];
+const gateway = (metadata: string) =>
+  `Gateway.gateway.networking.k8s.io edge ${metadata} spec: {listeners: [{hostname: a}, {hostname: b, tls: {certificateRefs: [{name: tls}]}}]}`;
 
 export default [
   chartIf('cert-manager', 'installCRDs=true', 'Certificate.cert-manager.io', 'operator'),
@@ -34,4 +48,9 @@ export default [
   ),
   needs('ClusterIssuer.cert-manager.io /ca spec: {ca: {secretName: key}}', ['Secret key']),
   finalizer(certificate('name: ca'), false),
+
+  installations.map((installation) => needs(authority, [installation, 'Secret pki/key'], 'ready: Secret key exists')),
+  installations.map((installation) => needs(authority, [installation, 'Secret cert-manager/key'])),
+  makes(gateway('metadata: {annotations: {cert-manager.io/issuer: ca}};'), 'Secret/tls', 'left behind'),
+  makes(gateway(''), 'Secret/tls', 'not made'),
 ];

@@ -8,6 +8,9 @@ const sources = [
   'UUID.generators.external-secrets.io random',
 ];
 
+const targeting = (kind: string, policy = 'Owner') =>
+  `ExternalSecret.external-secrets.io settings spec: {target: {creationPolicy: ${policy}, manifest: {apiVersion: v1, kind: ${kind}}}}`;
+
 export default [
   chartUnless('external-secrets', 'installCRDs=false', 'ExternalSecret.external-secrets.io', 'operator'),
   brings(subscription('external-secrets-operator'), 'SecretStore.external-secrets.io', 'kind'),
@@ -38,4 +41,11 @@ export default [
   ),
   finalizer('PushSecret.external-secrets.io out spec: {}', undefined),
   passive('Password.generators.external-secrets.io random'),
+
+  makes(targeting('ConfigMap'), 'Secret/settings', 'not made'),
+  makes(targeting('ConfigMap', 'Orphan'), 'Secret/settings', 'not made'),
+  makes(targeting('ConfigMap'), 'ConfigMap/settings', 'owned'),
+  makes(targeting('ConfigMap', 'Orphan'), 'ConfigMap/settings', 'left behind'),
+  makes(targeting('ConfigMap', 'Merge'), 'ConfigMap/settings', 'not made'),
+  makes(targeting('Secret'), 'ConfigMap/settings', 'not made'),
 ];
