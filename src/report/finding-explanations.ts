@@ -112,6 +112,7 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
   'early-write': {
     cause: [
       'A write can reach the API server before its namespace, its kind or something else that it needs is there. The deployer gives up at the first refusal, as Helm, kapp and an Argo CD Application with no retries do, so the result depends on timing.',
+      'A pod can also be created before the webhook that should inject its sidecar. It is not refused, so nothing tries again.',
     ],
     cures: ['Put what is needed in an earlier step.', 'Argo CD: give the Application a syncPolicy.retry.'],
   },

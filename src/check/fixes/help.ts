@@ -1,7 +1,9 @@
+import { hasHealthCheck } from '../../deployers/argocd/health.ts';
 import { describeCosts, describeEdits, type Edit } from '../../deployers/contract/edit.ts';
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
+import { APPLICATION } from '../../kube/gitops-types.ts';
 import { distinct } from '../../model/collections.ts';
-import { nameOf } from '../../model/object.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { stacksByObject, type Stack } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
@@ -98,6 +100,10 @@ function cautionOn({ edits }: FixCandidate, symptom: Symptom, checker: Checker):
 function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
   const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
   const content = reasonOf(fault.waits[0]!).content?.name;
+  const isUnawaited = (object: KubeObject): boolean =>
+    object.type === APPLICATION && !hasHealthCheck(analysis.plan.input.settings.argocd, object);
+  if (code === 'early-write' && needed.some(isUnawaited))
+    return `put ${other} in an earlier wave, and give Applications a health check in argocd-cm, so that waves wait for them.`;
   switch (code) {
     case 'needs-retry':
       return `to pass at the first attempt, have the deployer wait for what ${one} needs before it sends it.`;
