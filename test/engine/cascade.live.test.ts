@@ -341,6 +341,20 @@ describe.concurrent('a hook', () => {
     expect(await stack.uidOf(CLAIM, 'lasting')).not.toBe(uid);
   });
 
+  test('is deleted by hook-failed when it has run and failed, but not when its successor was refused', async () => {
+    const stack = await LiveStack.create();
+    const policy = hook('before-hook-creation,hook-failed');
+    await stack.apply([configMap('settings', policy), version(1)]);
+    const uid = await stack.uidOf('ConfigMap', 'settings');
+    const invalid = configMap('settings', policy, { 'not a key': 'value' });
+    expect(await stack.apply([invalid, version(2)], '--skip-dry-run')).toMatchObject({ code: 1 });
+    expect(await stack.uidOf('ConfigMap', 'settings')).toBe(uid);
+    await stack.runPods(() => 'failed');
+    const { code, stderr } = await stack.apply([configMap('settings', policy), job('migrate', policy), version(2)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/applied +Job .*migrate/)]);
+    expect(await stack.names('Job')).toEqual([]);
+  });
+
   test('with a live keep annotation is updated in place, or refused if it is a Job', async () => {
     const stack = await LiveStack.create();
     await stack.runPods();

@@ -23,8 +23,10 @@ export function planFailureHooks(
     ledgerWriter.update(index, { runs: undefined });
     return object;
   });
-  const discarded = [...failed].filter(
-    (object) => hasPolicy(object, 'HookFailed') && layout.plan.lifecyclesOf(object).some(({ hook }) => hook),
-  );
+  // A hook that was never written did not run, and the live object of its name is that of an earlier revision.
+  const discarded = entries
+    .filter(({ object }, index) => failed.has(object) && ledgerWriter.states[index]!.reconciled)
+    .map(({ object }) => object)
+    .filter((object) => hasPolicy(object, 'HookFailed') && layout.plan.lifecyclesOf(object).some(({ hook }) => hook));
   return hooks.length + discarded.length > 0 ? planFailure(layout.plan.input, hooks, discarded) : undefined;
 }
