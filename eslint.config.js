@@ -6,7 +6,7 @@ import { noImportCycles } from './scripts/import-cycles.js';
 
 /** The folders of src/, lowest first. Each may import those before it. */
 const LAYERS = `synthesizer model kube cel prove readiness cluster controller-runtime cliques needs graph deployers load
-  revision check diagnose engine rehearse report app controllers web library cli`.split(/\s+/);
+  revision check diagnose engine rehearse learn report app controllers web library cli`.split(/\s+/);
 const WITHOUT_IO = ['model', 'kube', 'cel', 'prove', 'readiness', 'needs', 'graph', 'deployers', 'revision', 'check'];
 
 function layerRules(layer, index) {

@@ -145,7 +145,7 @@ async function providerCauses(object: ReadResult, reader: CachedReader): Promise
   const causes: StuckCause[] = [];
   for (const { provider, rule } of provisions.ofObject(object, object.type, object.name, object.namespace)) {
     const next = { object: provider, state: 'ready' } as const;
-    const shared = { because: rule.because, imposedBy: imposedByRule(rule.name) };
+    const shared = { because: rule.because, imposedBy: imposedByRule(rule) };
     const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
     const repairs = [safeRepair(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
     const isReady = await holds(next, reader);

@@ -54,7 +54,7 @@ export interface Reason {
   /** `step` orders an object's own events (applied before ready), and explanations leave it out. */
   readonly kind: 'step' | 'order' | 'need';
   readonly because: string;
-  /** `author`, `Kubernetes`, a deployer, or `rule NAME`. */
+  /** `author`, `Kubernetes`, a deployer, `rule NAME` or `learned rule NAME`. */
   readonly imposedBy: string;
   /** Where the reason is stated. The default is the object concerned. */
   readonly at?: Place;
@@ -156,10 +156,14 @@ export function awaitReopening(window: Window): Gate {
 }
 
 /** The `imposedBy` of a need that a rule states. JSON consumers see it in this form. */
-export function imposedByRule(name: string): string {
-  return `rule ${name}`;
+export function imposedByRule({ name, learned }: { readonly name: string; readonly learned?: boolean }): string {
+  return `${learned ? 'learned ' : ''}rule ${name}`;
+}
+
+export function isLearned({ imposedBy }: { readonly imposedBy: string }): boolean {
+  return imposedBy.startsWith(imposedByRule({ name: '', learned: true }));
 }
 
 export function isImposedByRule({ imposedBy }: { readonly imposedBy: string }): boolean {
-  return imposedBy.startsWith(imposedByRule(''));
+  return imposedBy.startsWith(imposedByRule({ name: '' })) || isLearned({ imposedBy });
 }

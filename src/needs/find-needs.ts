@@ -56,6 +56,8 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   const { needs, guards, containments, effects, problems, idleClaims, neverReady, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());
   const unusedRules = options.rules
+    // What was read from a cluster describes all of it, and an input is only a part.
+    .filter((rule) => !rule.learned || (rule.needs && rule.match.name !== undefined))
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
   const assumed = [...builder.assumed.values()];

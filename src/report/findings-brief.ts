@@ -3,6 +3,7 @@ import { originOfFinding } from '../check/findings/finding.ts';
 import type { Reordering } from '../check/findings/order-changes.ts';
 import type { ReviewedFinding } from '../check/review.ts';
 import { distinct, groupBy } from '../model/collections.ts';
+import { isLearned } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { nameOf, type Origin } from '../model/object.ts';
 import { listed } from '../model/phrases.ts';
@@ -33,8 +34,9 @@ export function briefFinding(finding: ReviewedFinding, others: readonly Reviewed
   const health = applicationHealth === undefined ? '' : ` with Application health ${applicationHealth ? 'on' : 'off'}`;
   // A loop of stated orders may be drawn from any of its objects.
   const link = (code === 'order-cycle' && chain.find(({ imposedBy }) => imposedBy === 'author')) || chain[0];
+  const learned = chain.some(isLearned) ? ' (learned)' : '';
   const what = (link?.text ?? finding.message).replace(/\.$/, '');
-  const text = `${kind}[${code}] in ${phase}${health}: ${what}${moreLikeIt(stuck.length - 1)}.${accepted ? ` ${accepted.reason}` : ''}`;
+  const text = `${kind}[${code}] in ${phase}${health}: ${what}${learned}${moreLikeIt(stuck.length - 1)}.${accepted ? ` ${accepted.reason}` : ''}`;
   return { text, origin: originOfFinding(finding) };
 }
 

@@ -1,6 +1,6 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
-import { imposedByRule, type Guess, type Reason } from '../../model/graph.ts';
+import { imposedByRule, isLearned, type Guess, type Reason } from '../../model/graph.ts';
 import {
   anyOf,
   type Containment,
@@ -156,7 +156,8 @@ export class NeedsBuilder implements Facts {
     if (provisions.length > 0 && state !== 'gone') {
       const use = naming?.(what) ?? reason.because;
       const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
-      const made = { ...need, reason: { ...reason, because, guess: reason.guess ?? guessAbout(provisions) } };
+      const guess = reason.guess ?? guessAbout(provisions);
+      const made = { ...need, reason: restingOn(provisions[0]!.rule, { ...reason, because, guess }) };
       this.need({ ...made, ...provided(provisions) });
       const starters = provisions.length === 1 ? this.#workloadsBehind(provisions[0]!) : [];
       if (!starters.includes(subject)) this.need({ ...made, ...anyOf(starters, 'admitted'), survives: true });
@@ -215,11 +216,18 @@ export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObje
   // The user cannot edit a shipped rule, so its findings point at the object instead.
   const at = rule.source === 'shipped' ? undefined : rule.origin;
   const because = rule.because ?? fallback;
-  return { kind: 'need', because, imposedBy: imposedByRule(rule.name), at, objects, guess: guessOf(rule) };
+  return { kind: 'need', because, imposedBy: imposedByRule(rule), at, objects, guess: guessOf(rule) };
 }
 
-function guessOf({ guess }: Rule): Guess | undefined {
-  const settle = 'If that is so, give the finding the `severity` error in tideway.yaml. If not, `accept` it there.';
+/** A reason that rests on a learned rule names that rule as its source, whoever else imposes it. */
+export function restingOn(rule: Rule | undefined, reason: Reason): Reason {
+  return rule?.learned && !isLearned(reason) ? { ...reason, imposedBy: imposedByRule(rule) } : reason;
+}
+
+function guessOf({ guess, name, learned }: Rule): Guess | undefined {
+  const settle = learned
+    ? `If that is so, remove \`guess\` from the learned rule ${name}. If not, remove the rule.`
+    : 'If that is so, give the finding the `severity` error in tideway.yaml. If not, `accept` it there.';
   return guess === undefined ? undefined : { claim: guess, settle };
 }
 

@@ -6,7 +6,7 @@ import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
-import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { byKubernetes, byRule, guessAbout, provided, restingOn, type NeedsBuilder } from '../builder/needs-builder.ts';
 import type { Rule } from '../rules/rule.ts';
 import { Operators } from './operators.ts';
 import { WRITE_VERBS } from './rbac.ts';
@@ -30,11 +30,14 @@ interface Operator {
   readonly conditions: readonly NeedCondition[];
   readonly reports: boolean;
   readonly guess?: Guess;
+  /** The rule that names the operator, or what installs it. */
+  readonly rule?: Rule;
 }
 
 /** A rule can name the operator, or the chart that installs it. RBAC alone gives only a guess. */
 function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeObject): Operator | undefined {
-  const named = builder.rulesAbout.get(subject)?.findLast((rule) => rule.operator !== undefined)?.operator;
+  const rule = builder.rulesAbout.get(subject)?.findLast(({ operator }) => operator !== undefined);
+  const named = rule?.operator;
   if (named === false) return undefined;
   if (named !== undefined) {
     const workloads = builder.index.workloads.filter(
@@ -47,7 +50,9 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
       workloads.map(({ object }) => object),
       'ready',
     );
-    return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true };
+    // The workload that was seen on a cluster may come from a chart or a package that is not read here.
+    if (workloads.length > 0 || !rule?.learned)
+      return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true, rule };
   }
 
   const versions = serviceVersionsOwning(builder, subject);
@@ -58,7 +63,12 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
   if (!isCustom(subject) || isBorneOut(builder, subject, candidates, byRights.reports)) return byRights;
   const installers = builder.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned);
   if (installers.length > 0)
-    return { conditions: [provided(installers)], reports: true, guess: guessAbout(installers) };
+    return {
+      conditions: [provided(installers)],
+      reports: true,
+      guess: guessAbout(installers),
+      rule: installers[0]!.rule,
+    };
   const [candidate] = candidates;
   if (!candidate) return undefined;
   const guess = {
@@ -120,7 +130,8 @@ export function operatorNeeds(builder: NeedsBuilder, operators: Operators, right
 
     const objects = [subject, ...workloads];
     const { guess } = operator;
-    const guessed = (reason: Reason): Reason => (guess ? { ...reason, imposedBy: A_GUESS, guess } : reason);
+    const guessed = (reason: Reason): Reason =>
+      restingOn(operator.rule, guess ? { ...reason, imposedBy: A_GUESS, guess } : reason);
     const reports = guessed(
       byKubernetes(`${nameOf(workloads[0])} is its operator, and reports its status.`, undefined, objects),
     );

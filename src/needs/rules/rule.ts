@@ -94,6 +94,7 @@ export const RuleSchema = v.strictObject({
   readyWhen: described(v.string(), 'CEL over the live object, `self`: when it is ready.'),
   failedWhen: described(v.string(), 'CEL over the live object, `self`: when it has failed.'),
   guess: described(v.string(), 'What the rule takes to be so without knowing. Findings that rest on it are advice.'),
+  learned: described(v.boolean(), '`tideway learn` wrote the rule. Findings that rest on it say so.'),
   because: described(v.string(), 'The reason, in plain words, for explanations.'),
 });
 
