@@ -29,6 +29,8 @@ export interface Collection {
   readonly labelled?: string;
   /** Listed items carry nothing but their type and metadata, and watches may leave out the rest too. */
   readonly metadataOnly?: boolean;
+  /** `list` keeps what this returns of each item, page by page, so that a large listing is never in memory whole. */
+  readonly trim?: (item: LiveObject) => LiveObject;
 }
 
 export interface Listing {
@@ -66,6 +68,8 @@ export type WatchEvent =
 export interface Discovery {
   /** One version of each kind, the preferred one. */
   readonly types: readonly ResourceType[];
+  /** Every version of each kind. Without it, `types` are all that is known. */
+  readonly served?: readonly ResourceType[];
   /** Group versions that did not answer, such as one behind a dead APIService. */
   readonly unavailable: readonly string[];
 }

@@ -117,7 +117,8 @@ export class EmbeddedCluster implements Cluster {
         const { apiVersion, kind, metadata } = object;
         return shownAs(type, collection.metadataOnly ? { apiVersion, kind, metadata } : object);
       });
-      return { items, resourceVersion: String(this.store.revision) };
+      const { trim } = collection;
+      return { items: trim ? items.map(trim) : items, resourceVersion: String(this.store.revision) };
     });
   }
 

@@ -27,7 +27,7 @@ export class DiscoveryCache {
   }
 
   async discover(earlier?: Discovery): Promise<Discovery> {
-    const known = earlier?.types ?? (await this.typesIn('', 'v1'));
+    const known = earlier?.served ?? earlier?.types ?? (await this.typesIn('', 'v1'));
     const versions = earlier?.unavailable.map(splitApiVersion) ?? (await this.groupVersions());
     const unavailable: string[] = [];
     const limit = pLimit(GROUPS_AT_ONCE);
@@ -39,8 +39,9 @@ export class DiscoveryCache {
         }),
       ),
     );
-    const types = [...groupBy([...known, ...lists.flat()], typeOf).values()].map(([preferred]) => preferred!);
-    return { types, unavailable: unavailable.sort() };
+    const served = [...known, ...lists.flat()];
+    const types = [...groupBy(served, typeOf).values()].map(([preferred]) => preferred!);
+    return { types, served, unavailable: unavailable.sort() };
   }
 
   /**

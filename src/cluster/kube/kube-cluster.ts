@@ -70,7 +70,7 @@ export class KubeCluster implements Cluster {
   }
 
   async list(collection: Collection): Promise<Listing> {
-    const { metadataOnly } = collection;
+    const { metadataOnly, trim = (item: LiveObject): LiveObject => item } = collection;
     const type = { apiVersion: groupVersionOf(collection.type), kind: collection.type.kind };
     const items: LiveObject[] = [];
     for (let next: string | undefined; ;) {
@@ -80,7 +80,7 @@ export class KubeCluster implements Cluster {
         accept: metadataOnly ? METADATA_LIST : undefined,
       });
       for (const item of listAt(page, 'items') as LiveObject[]) {
-        items.push(metadataOnly ? { ...type, metadata: item.metadata } : { ...item, ...type });
+        items.push(trim(metadataOnly ? { ...type, metadata: item.metadata } : { ...item, ...type }));
       }
       next = textAt(page, 'metadata', 'continue');
       if (!next) return { items, resourceVersion: textAt(page, 'metadata', 'resourceVersion') ?? '' };
