@@ -3,7 +3,6 @@ import { isInstalled, planPhase } from '../../deployers/plan-phase.ts';
 import type { Plan, PlanInput } from '../../graph/plan.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
-import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, declarationsIn, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
