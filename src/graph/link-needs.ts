@@ -27,6 +27,8 @@ export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean)
   }
   for (const guard of plan.input.knowledge.guards) {
     if (guard.doubt && !steering) continue;
+    // A guess is no reason to hold back a NetworkPolicy.
+    if (steering && guard.blocks === 'ready' && guard.reason.guess) continue;
     for (const request of lifecyclesDeclaredBy(plan, guard.subject).flatMap((one) => requestsOf(plan, guard, one))) {
       for (const lifecycle of lifecyclesDeclaredBy(plan, guard.guard)) linker.linkGuard(guard, lifecycle, request);
     }
@@ -233,6 +235,7 @@ function requestsOf(plan: Plan, { blocks }: Guard, lifecycle: ObjectLifecycle): 
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
   if (isPreexisting(lifecycle)) return [];
+  if (blocks === 'ready') return [{ event: plan.ready(lifecycle) }];
   if (blocks === 'admit') return [{ event: plan.admitted(lifecycle) }];
   const unmet = lifecycle.webhookUnmet ?? lifecycle.unmet;
   return [lifecycle.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));

@@ -11,6 +11,7 @@ export const CODES = {
   'unknown-kind': 'The deployer looks up a kind before anything has installed it.',
   'webhook-unavailable': 'A fail-closed webhook is registered while its backend is down.',
   'apiservice-unavailable': 'An APIService outlives its backend, so a namespace cannot terminate.',
+  'traffic-denied': 'A NetworkPolicy isolates pods before the policy that allows their traffic exists.',
   'early-write': 'A write can come before what it needs, and the deployer does not retry.',
   'needs-retry': 'A write can come before what it needs, so the deployer has to retry.',
   'retry-blocked': 'A refused write is not retried while its wave waits for an object that needs it.',

@@ -54,7 +54,7 @@ export interface Guard {
   readonly guard: KubeObject;
   readonly subject: KubeObject;
   /** `delete` is the request; `release` is what comes after it, such as the removal of a finalizer. */
-  readonly blocks: 'apply' | 'admit' | 'delete' | 'release';
+  readonly blocks: 'apply' | 'admit' | 'ready' | 'delete' | 'release';
   readonly backend: NeedCondition;
   /** Set if only one revision of `guard` blocks the subject: the old until it is written, or the new from then on. */
   readonly revision?: 'old' | 'new';

@@ -5,6 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { NeedsBuilder, type NeedsOptions } from './builder/needs-builder.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
+import { provideCreatedObjects } from './kubernetes/created-by-jobs.ts';
 import { keyNeeds } from './kubernetes/keys.ts';
 import { kubectlNeeds } from './kubernetes/kubectl-needs.ts';
 import { kindNeeds, namespaceNeeds } from './kubernetes/namespaces-and-crds.ts';
@@ -17,6 +18,7 @@ import { RightChanges } from './kubernetes/right-changes.ts';
 import { routedPortNeeds } from './kubernetes/routed-ports.ts';
 import { ServiceBackends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
+import { networkNeeds } from './network/service-needs.ts';
 import type { Rule } from './rules/rule.ts';
 import { addTransitiveNeeds, statedNeeds } from './stated/stated-needs.ts';
 
@@ -40,13 +42,15 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   const rightChanges = new RightChanges(builder, rbac);
   const operators = new Operators(builder.index, rbac);
 
+  provideCreatedObjects(builder);
   const answered = statedNeeds(builder);
   addTransitiveNeeds(builder, operators, [...builder.needs]);
   namespaceNeeds(builder);
   kindNeeds(builder, backends);
   volumeNeeds(builder, podNeeds(builder, rbac, rightChanges));
   keyNeeds(builder, rbac);
-  kubectlNeeds(builder);
+  kubectlNeeds(builder, backends);
+  networkNeeds(builder, backends);
   operatorNeeds(builder, operators, rightChanges);
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);

@@ -93,6 +93,15 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'Flux: move the custom resource to a second Kustomization that depends on the first.',
     ],
   },
+  'traffic-denied': {
+    cause: [
+      'Once a NetworkPolicy selects a pod, the pod may make or accept only the connections that some policy allows. A hook or an init container that waits for a Service, for DNS or for the API server then waits for ever, if the policy that allows this comes only after it. Where no policy of the input allows the connection, the cluster may have one, so that is advice.',
+    ],
+    cures: [
+      'Apply the allowing policy with the denying one or before it: in the same sync wave, or as an earlier hook.',
+      'Give the pods of a hook the labels that the allowing policy selects, and allow DNS on port 53.',
+    ],
+  },
   'webhook-unavailable': {
     cause: [
       'A webhook with failurePolicy: Fail, the default, refuses every request that it matches while its backend does not answer. On install it may refuse what its own backend needs, or a write that the deployer does not retry. On teardown it may outlive its backend, and refuse the deletes that are left.',

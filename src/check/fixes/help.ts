@@ -137,7 +137,7 @@ function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
       }
       if (analysis.phase === 'teardown' && !fault.waits[0]!.gate.window)
         return `have ${other} dealt with before ${one} waits for it.`;
-      return fault.waits[0]!.gate.window && code !== 'webhook-unavailable'
+      return fault.waits[0]!.gate.window && code !== 'webhook-unavailable' && code !== 'traffic-denied'
         ? `keep ${other} until ${one} no longer needs it.`
         : `have what ${one} needs come up before it, in an earlier step or stack.`;
   }

@@ -11,7 +11,9 @@ import { isPresent, withSubjectFirst, type ExistingObject, type ReadResult } fro
 import { until, type StuckCause } from './cause.ts';
 import { jsonPatch, type Repair } from './repairs.ts';
 
-const HELD: Readonly<Record<Guard['blocks'], string>> = {
+type BlockedRequest = Exclude<Guard['blocks'], 'ready'>;
+
+const HELD: Readonly<Record<BlockedRequest, string>> = {
   apply: 'cannot be applied',
   admit: 'gets no pods',
   delete: 'cannot be deleted',
@@ -31,7 +33,7 @@ export async function serviceDown(reference: Json | undefined, reader: CachedRea
 /** Finds the fail-closed webhooks that match a request and have no backend to answer it. */
 export async function blockingWebhooks(
   subject: ReadResult,
-  blocks: Guard['blocks'],
+  blocks: BlockedRequest,
   reader: CachedReader,
 ): Promise<StuckCause[]> {
   const configurations = await reader.listAll(WEBHOOK_TYPES);

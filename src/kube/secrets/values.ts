@@ -19,7 +19,7 @@ export function secretValuesOf(secret: JsonObject): SecretValue[] {
   return [...data, ...miswrittenValuesOf(secret).map(asSecretValue)];
 }
 
-function secretDataOf(secret: JsonObject): Map<string, Buffer> {
+export function secretDataOf(secret: JsonObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(recordAt(secret, field)).flatMap(([key, value]) =>
       value === undefined || value === null || typeof value === 'object'

@@ -188,7 +188,7 @@ export class NeedsBuilder implements Facts {
 export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
   const providers = distinct(provisions.map(({ provider }) => provider));
   const survives = provisions.some(({ provider, rule }) => !removesProvided(provider, rule));
-  return { ...anyOf(providers, 'ready'), survives };
+  return { ...anyOf(providers, provisions.find(({ state }) => state)?.state ?? 'ready'), survives };
 }
 
 /** Returns a guess if each rule is one, or takes a chart value to have its default where unread values may differ. */
@@ -236,6 +236,8 @@ type KindOnCluster = Pick<KubeObject, 'cluster' | 'group' | 'kind' | 'type'>;
 interface Provision {
   readonly provider: KubeObject;
   readonly rule: Rule;
+  /** Set if the object may be there before its provider is ready. */
+  readonly state?: 'admitted';
 }
 
 /** Indexes the objects and kinds that are in no manifest, but that a rule says an object of the input provides. */
@@ -252,8 +254,12 @@ class Provisions {
     const [home = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
     const namespace = builtInType(group, kind)?.namespaced === false ? '' : home;
     for (const name of nameFrom ? namesFrom(nameFrom, provider) : [provider.name]) {
-      pushTo(this.#objects, keyIn(provider, typeOf({ group, kind }), namespace, name), { provider, rule });
+      this.addObject({ provider, rule }, typeOf({ group, kind }), namespace, name);
     }
+  }
+
+  addObject(provision: Provision, type: string, namespace: string, name: string): void {
+    pushTo(this.#objects, keyIn(provision.provider, type, namespace, name), provision);
   }
 
   ofObject(from: KubeObject, type: string, name: string, namespace: string): Provision[] {

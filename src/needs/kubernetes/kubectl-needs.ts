@@ -1,57 +1,56 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
-import { listAt, textAt, textsAt, type Path } from '../../model/json.ts';
-import { allOf, type NeededState } from '../../model/need.ts';
+import { textsAt } from '../../model/json.ts';
+import { allOf, anyOf, type NeededState } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
-import type { Workload } from '../../model/workload.ts';
 import type { NeedsBuilder } from '../builder/needs-builder.ts';
 import type { ObjectIndex } from '../builder/object-index.ts';
-import { kubectlCalls, UNKNOWN, type KubectlCall } from './kubectl-calls.ts';
+import { statefulSetOfPod } from '../network/service-names.ts';
+import { blockingCalls, namespaceOf, reachesOwnCluster, type KubectlCall } from './kubectl-calls.ts';
+import type { ServiceBackends } from './service-backends.ts';
 
-interface LocatedCall extends KubectlCall {
-  readonly path: Path;
-}
-
-/** Lists the calls that must end before the workload is ready: those of init containers, and all those of a Job. */
-export function blockingCalls({ spec, specPath, runs }: Workload): LocatedCall[] {
-  const fields = runs === 'task' ? ['initContainers', 'containers'] : runs === 'service' ? ['initContainers'] : [];
-  return fields.flatMap((field) =>
-    listAt(spec, field).flatMap((container, index) => {
-      if (textAt(container, 'restartPolicy') === 'Always') return [];
-      const path = [...specPath, field, index, textsAt(container, 'args').length > 0 ? 'args' : 'command'];
-      return kubectlCalls(container).map((call) => ({ ...call, path }));
-    }),
-  );
-}
-
-export function callsKubectl(workload: Workload): boolean {
-  return blockingCalls(workload).some((call) => !call.optional);
-}
-
-export function reachesOwnCluster({ flags }: KubectlCall): boolean {
-  return !['context', 'kubeconfig', 'server', 'dry-run'].some((flag) => flags.has(flag));
-}
-
-/** Adds the needs and effects of `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
-export function kubectlNeeds(builder: NeedsBuilder): void {
-  for (const workload of builder.index.workloads) {
+/**
+ * Adds the needs and effects of `kubectl wait`, `rollout status`, `delete`, a `get` that must succeed, and a `patch`
+ * that removes finalizers.
+ */
+export function kubectlNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
+  const { index } = builder;
+  for (const workload of index.workloads) {
     const subject = workload.object;
-    for (const call of blockingCalls(workload)) {
-      const { words, flags, optional, path } = call;
+    for (const call of blockingCalls(index, workload)) {
+      const { words, flags, optional, isRequired, tool, path } = call;
       if (!reachesOwnCluster(call) || flags.has('field-selector')) continue;
       const verb = words[0] === 'rollout' ? `rollout ${words[1]}` : (words[0] ?? '');
       const releases = verb === 'patch' && removesFinalizers(flags.get('patch') ?? '');
-      const state = awaitedState(verb, flags);
+      const state = verb === 'get' && isRequired ? 'exists' : awaitedState(verb, flags);
       if (!state && !releases && verb !== 'delete') continue;
 
       const operands = words.slice(verb.split(' ').length);
-      const targets = targetsOf(builder.index, subject, operands, flags).filter((target) => target !== subject);
-      const because = `Its container runs kubectl ${verb} on it.`;
+      const targets = targetsOf(index, subject, operands, call).filter((target) => target !== subject);
+      const because = tool ? `It runs ${tool}, which needs that.` : `Its container runs kubectl ${verb} on it.`;
       const reason = { kind: 'need', because, imposedBy: 'author', at: { object: subject, path } } as const;
-      if (state && !optional) builder.need({ subject, to: 'ready', ...allOf(targets, state), survives: true, reason });
       for (const target of releases || verb === 'delete' ? targets : []) {
         builder.effects.push({ actor: subject, does: releases ? 'release' : 'delete', target, reason });
       }
+      if (!state || optional) continue;
+
+      // Every new pod looks for the Job again, so the Job must not be deleted when it completes.
+      const looksAgain = isRequired && workload.runs === 'service' && targets.every(({ type }) => type === 'Job.batch');
+      const base = { subject, to: 'ready', survives: !looksAgain, reason } as const;
+      const isList = verb === 'get' && flags.has('selector');
+      builder.need({ ...base, ...(isList ? anyOf : allOf)(targets, state) });
+      for (const service of tool && state === 'ready' ? targets.filter(({ type }) => type === 'Service') : []) {
+        for (const behind of backends.at(service).slice(1)) builder.need({ ...base, ...behind });
+      }
+      const secret = /^secrets?[/ ]([^ ]+)$/.exec(operands.join(' '))?.[1];
+      const namespace = namespaceOf(call, subject.home);
+      if (
+        secret &&
+        state === 'exists' &&
+        targets.length === 0 &&
+        builder.provisions.ofObject(subject, 'Secret', secret, namespace)[0]
+      )
+        builder.refer({ subject, to: 'ready', state, type: 'Secret', name: secret, namespace, reason });
     }
   }
 }
@@ -75,18 +74,18 @@ function removesFinalizers(patch: string): boolean {
 }
 
 /** Resolves `TYPE NAME...`, `TYPE/NAME...`, or `TYPE` with a selector or `--all`, to objects of the input. */
-function targetsOf(
-  index: ObjectIndex,
-  from: KubeObject,
-  operands: readonly string[],
-  flags: KubectlCall['flags'],
-): KubeObject[] {
+function targetsOf(index: ObjectIndex, from: KubeObject, operands: readonly string[], call: KubectlCall): KubeObject[] {
+  const { words, flags } = call;
   const [first = '', ...names] = operands;
-  // A namespace from an unknown variable is usually the pod's own, through the downward API.
-  const given = flags.get('namespace');
-  const namespace = given === undefined || given.includes(UNKNOWN) ? from.home : given;
-  const named = (word: string, name: string): KubeObject[] =>
-    typesCalled(index, word).flatMap((type) => index.find(from, type, name, namespace));
+  const namespace = namespaceOf(call, from.home);
+  // A wait for a workload's pods is a wait for the workload, but deleting them only restarts it.
+  const awaitsPods = (word: string): boolean =>
+    /^(po|pods?)$/.test(word) && (words[0] === 'get' || !!flags.get('for')?.startsWith('condition'));
+  const named = (word: string, name: string): KubeObject[] => {
+    const statefulSet = awaitsPods(word) && statefulSetOfPod(index, from, name, namespace);
+    const types = /^(ep|endpoints)$/.test(word) && words[0] === 'get' ? ['Service'] : typesCalled(index, word);
+    return statefulSet ? [statefulSet] : types.flatMap((type) => index.find(from, type, name, namespace));
+  };
   if (first.includes('/')) return operands.flatMap((operand) => named(...(operand.split('/') as [string, string])));
   if (names.length > 0) return first.split(',').flatMap((word) => names.flatMap((name) => named(word, name)));
 
@@ -95,11 +94,10 @@ function targetsOf(
   const isInScope = (object: KubeObject): boolean =>
     object.cluster === from.cluster && (flags.has('all-namespaces') || ['', namespace].includes(object.namespace));
   return first.split(',').flatMap((word) => {
-    // A wait for a workload's pods is a wait for the workload, but deleting them only restarts it.
-    const ofPods = /^(po|pods?)$/.test(word) && flags.has('selector') && flags.get('for')?.startsWith('condition');
+    const ofPods = awaitsPods(word) && flags.has('selector');
     const matching = ofPods
       ? index.workloads
-          .filter(({ podLabels, runs }) => runs === 'service' && hasLabels(podLabels, labels))
+          .filter(({ podLabels, runs }) => (runs === 'service' || words[0] === 'get') && hasLabels(podLabels, labels))
           .map(({ object }) => object)
       : typesCalled(index, word).flatMap((type) =>
           index.ofType(type).filter((object) => hasLabels(object.labels, labels)),

@@ -3,7 +3,7 @@ import { BUILT_IN_TYPES } from '../../kube/built-in-types.ts';
 import { CRD } from '../../kube/crd.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import type { ObjectIndex } from '../builder/object-index.ts';
-import { UNKNOWN, type KubectlCall } from './kubectl-calls.ts';
+import { namespaceOf, type KubectlCall } from './kubectl-calls.ts';
 import type { Right } from './rbac.ts';
 
 interface Resource {
@@ -32,9 +32,9 @@ const REQUESTS: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** Lists the rights that a call cannot do without. `home` is the namespace of its pod. */
-export function rightsOfCall(index: ObjectIndex, { words, flags }: KubectlCall, home: string): Right[] {
-  const given = flags.get('namespace');
-  const scope = flags.has('all-namespaces') ? '' : given === undefined || given.includes(UNKNOWN) ? home : given;
+export function rightsOfCall(index: ObjectIndex, call: KubectlCall, home: string): Right[] {
+  const { words, flags } = call;
+  const scope = flags.has('all-namespaces') ? '' : namespaceOf(call, home);
   const rightTo = (request: string, { group, plural, namespaced }: Resource, name?: string): Right => {
     const [verb = '', subresource] = request.split('/');
     const resource = subresource ? `${plural}/${subresource}` : plural;

@@ -9,7 +9,7 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { makesPods, startsPodsNow, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
-import { blockingCalls, callsKubectl, reachesOwnCluster } from './kubectl-needs.ts';
+import { blockingCalls, callsKubectl, reachesOwnCluster } from './kubectl-calls.ts';
 import { rightsOfCall } from './kubectl-rights.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
@@ -65,7 +65,7 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChange
     for (const policy of limits) {
       builder.need({ ...base, to: admit, ...anyOf([policy], 'exists'), doubt: 'hint', reason: LIMITS_PODS });
     }
-    const usesApi = callsKubectl(workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
+    const usesApi = callsKubectl(index, workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
     rightsNeeds(builder, rbac, workload, usesApi && !doubt);
     if (usesApi && !doubt && builder.options.former && !builder.isLeaving(subject))
       changedRightNeeds(builder, changes, workload);
@@ -100,9 +100,9 @@ function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, uses
 function changedRightNeeds(builder: NeedsBuilder, changes: RightChanges, workload: Workload): void {
   const { object: subject, account } = workload;
   const base = { subject, to: 'ready', role: 'pods' } as const;
-  const calls = blockingCalls(workload);
+  const calls = blockingCalls(builder.index, workload);
   for (const call of calls.filter((one) => !one.optional && reachesOwnCluster(one))) {
-    const because = `Its container runs kubectl ${call.words[0]} as ServiceAccount ${account}.`;
+    const because = `Its container runs ${call.tool ?? `kubectl ${call.words[0]}`} as ServiceAccount ${account}.`;
     const reason = byKubernetes(because, { object: subject, path: call.path });
     for (const right of rightsOfCall(builder.index, call, subject.home))
       for (const condition of changes.conditionsFor([workload], right)) builder.need({ ...base, ...condition, reason });

@@ -5,7 +5,7 @@ import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { keyIn, type ObjectIndex } from '../builder/object-index.ts';
-import { UNKNOWN } from './kubectl-calls.ts';
+import { UNKNOWN } from '../shell/state.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];

@@ -30,13 +30,16 @@ export class ServiceBackends {
    * must be of a revision that has the port.
    */
   of(from: KubeObject, reference: Json | undefined): NeedCondition[] {
-    const builder = this.#builder;
     const name = textAt(reference, 'name') ?? '';
-    const services = builder.index.find(from, 'Service', name, textAt(reference, 'namespace'));
-    const [service] = services;
-    if (!service) return [];
-    const port = numberAt(reference, 'port') ?? DEFAULT_PORT;
-    const offered = builder.withContent(anyOf(services, 'exists'), servicePort(port));
+    const [service] = this.#builder.index.find(from, 'Service', name, textAt(reference, 'namespace'));
+    return service ? this.at(service, numberAt(reference, 'port') ?? DEFAULT_PORT) : [];
+  }
+
+  /** Gives the condition on a Service, and then that on its backends if it has any. Without a port, any will do. */
+  at(service: KubeObject, port?: number): NeedCondition[] {
+    const builder = this.#builder;
+    const exists = anyOf(builder.index.find(service, 'Service', service.name), 'exists');
+    const offered = port === undefined ? exists : builder.withContent(exists, servicePort(port));
     const workloads = cached(this.#serving, service, () => this.#behind(service));
     if (workloads.length === 0) return [offered];
     const answering = this.#podsFor(service, port).reduce(
@@ -57,11 +60,12 @@ export class ServiceBackends {
   }
 
   /** What a workload must have for the Service to send the port's traffic to its pods, the surest first. */
-  #podsFor(service: KubeObject, port: number): Content[] {
+  #podsFor(service: KubeObject, port: number | undefined): Content[] {
     const selected: Content = {
       name: `pods that ${nameOf(service)} selects`,
       isIn: (manifest) => hasLabels(workloadOf(manifest)?.podLabels ?? {}, podSelectorOf(service)!),
     };
+    if (port === undefined) return [selected];
     const target = targetPortOf(service, port);
     const former = this.#builder.formerOf(service);
     // A pod may listen on a number that it does not declare, as the old ones did if the Service already led there.
