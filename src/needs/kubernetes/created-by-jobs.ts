@@ -3,6 +3,8 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import type { NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn, type ObjectIndex } from '../builder/object-index.ts';
+import { usesApi } from '../containers/api-tools.ts';
+import { containerRuns } from '../containers/container-runs.ts';
 import { blockingCalls, namespaceOf, type KubectlCall } from './kubectl-calls.ts';
 
 interface Creation {
@@ -11,6 +13,8 @@ interface Creation {
   readonly namespace: string;
   readonly name: string;
   readonly tool: string;
+  /** The creator may go on to wait for what uses the object, so the object may be there before it is ready. */
+  readonly goesOn: boolean;
 }
 
 /** Records who provides each of them. It must run before any reference is looked up. */
@@ -22,27 +26,36 @@ export function provideCreatedObjects(builder: NeedsBuilder): void {
   // What the earlier revision declared or created is still there.
   const earlier = new Set(all(builder.formerIndex).map(keyOf));
   for (const creation of creations) {
-    const { creator, kind, namespace, name, tool } = creation;
+    const { creator, kind, namespace, name, tool, goesOn } = creation;
     if (earlier.has(keyOf(creation)) || builder.formerIndex.find(creator, kind, name, namespace).length > 0) continue;
     const because = `${nameOf(creator)} creates it with ${tool}.`;
     const rule = { name: tool, match: {}, because, origin: creator.origin };
-    // A script may create it first and then wait for its user, so the creator need only have started.
-    builder.provisions.addObject({ provider: creator, rule, state: 'admitted' }, kind, namespace, name);
+    builder.provisions.addObject(
+      { provider: creator, rule, state: goesOn ? 'admitted' : undefined },
+      kind,
+      namespace,
+      name,
+    );
   }
 }
 
 function creationsOf(index: ObjectIndex, workload: Workload): Creation[] {
   const creator = workload.object;
   const calls = blockingCalls(index, workload);
+  if (calls.length === 0) return [];
   // The output of a dry run is commonly piped into kubectl apply.
   const isApplied = calls.some(({ words, flags }) => words[0] === 'apply' && flags.get('filename') === '-');
   const writes = ({ words, flags }: KubectlCall): boolean =>
     words[0] === 'create' && (isApplied || !flags.has('dry-run')) && !flags.has('context') && !flags.has('kubeconfig');
+  const goesOn =
+    workload.runs !== 'task' ||
+    calls.some(({ words: [verb = ''], optional }) => !optional && verb !== 'create' && verb !== 'apply') ||
+    containerRuns(index, workload).some((run) => run.calls().some(({ program }) => !usesApi(program)));
   return calls.filter(writes).flatMap((call) => {
     const [, type = '', second, third] = call.words;
     const [kind, name] = type === 'secret' ? ['Secret', third] : ['ConfigMap', /^(configmap|cm)$/.test(type) && second];
     return name
-      ? { creator, kind, name, namespace: namespaceOf(call, creator.home), tool: call.tool ?? 'kubectl' }
+      ? { creator, kind, name, goesOn, namespace: namespaceOf(call, creator.home), tool: call.tool ?? 'kubectl' }
       : [];
   });
 }
