@@ -5,7 +5,7 @@ import { allOf, anyOf, type NeededState } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { NeedsBuilder } from '../builder/needs-builder.ts';
 import type { ObjectIndex } from '../builder/object-index.ts';
-import { statefulSetOfPod } from '../network/service-names.ts';
+import { statefulSetOfPod } from '../containers/service-names.ts';
 import { blockingCalls, namespaceOf, reachesOwnCluster, type KubectlCall } from './kubectl-calls.ts';
 import type { ServiceBackends } from './service-backends.ts';
 

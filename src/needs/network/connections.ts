@@ -8,7 +8,7 @@ import type { ObjectIndex } from '../builder/object-index.ts';
 import { addressesInArguments, addressesInSetting, type Address } from '../containers/addresses.ts';
 import { contactsOf, type Contact } from '../containers/clients.ts';
 import { containerRuns, isKnownProgram, type ContainerRun } from '../containers/container-runs.ts';
-import { serviceNamed, type NamedService } from './service-names.ts';
+import { serviceNamed, type NamedService } from '../containers/service-names.ts';
 
 /** Nothing of it but `service` may be printed, since an address can come from a Secret. */
 export interface Connection extends Contact, Partial<NamedService> {

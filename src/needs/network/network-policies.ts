@@ -10,7 +10,7 @@ import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { callsKubectl } from '../kubernetes/kubectl-calls.ts';
 import type { ServiceBackends } from '../kubernetes/service-backends.ts';
 import { guessOf, type Connection } from './connections.ts';
-import { isHeadless } from './service-names.ts';
+import { isHeadless } from '../containers/service-names.ts';
 
 const DNS_NAMESPACES = ['kube-system', 'openshift-dns'];
 const DNS_PORTS = [53, 5353];

@@ -7,7 +7,7 @@ import type { NeedsBuilder } from '../builder/needs-builder.ts';
 import type { ServiceBackends } from '../kubernetes/service-backends.ts';
 import { connectionsOf, guessOf, type Connection } from './connections.ts';
 import { NetworkPolicies } from './network-policies.ts';
-import { isHeadless } from './service-names.ts';
+import { isHeadless } from '../containers/service-names.ts';
 
 /** Adds what workloads need of the Services that they name, and of the NetworkPolicies on the way there. */
 export function networkNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
