@@ -178,6 +178,14 @@ function defineStackCommands(program: Command): void {
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/why.ts')));
 
+  withConnection(program.command('learn'))
+    .description('print the rules that a cluster shows, each with its evidence; it only reads')
+    .addOption(
+      namespaceOption('where to look for kinds that cannot be listed everywhere (default: that of the context)'),
+    )
+    .option('--rules <file>', 'rules that are already known, besides those of tideway.yaml; may be repeated', repeated)
+    .action(lazyAction(() => import('./commands/learn.ts')));
+
   withDestinations(withConnection(program.command('ui')))
     .description("serve a live, read-only page of a cluster's stacks, Compositions and pod cliques")
     .addOption(namespaceOption('show this namespace alone (default: all)'))

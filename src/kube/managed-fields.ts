@@ -38,6 +38,11 @@ export function ownsValue(entry: ManagedFieldsEntry, path: readonly OwnedStep[])
   return fields !== undefined && ('.' in fields || isEmpty(fields));
 }
 
+/** Whether the entry owns anything but metadata and status. */
+export function ownsContent({ fieldsV1 = {} }: ManagedFieldsEntry): boolean {
+  return Object.keys(fieldsV1).some((key) => key !== 'f:metadata' && key !== 'f:status');
+}
+
 /** The entries that own the field at a path, or anything below it. */
 export function entriesOwning(
   { managedFields = [] }: Pick<LiveMetadata, 'managedFields'>,

@@ -1,4 +1,4 @@
-import { numberAt, recordAt, textAt, type JsonObject, type Path } from './json.ts';
+import { listAt, numberAt, recordAt, textAt, type JsonObject, type Path } from './json.ts';
 import type { KubeObject, StringMap } from './object.ts';
 
 const TEMPLATE: Path = ['spec', 'template'];
@@ -45,6 +45,11 @@ export function workloadOf(object: KubeObject): Workload | undefined {
     podLabels: recordAt(template, 'metadata', 'labels') as StringMap,
     account: accountOf(spec),
   };
+}
+
+/** The names of its containers' images, without registry, path, tag or digest. */
+export function imageNamesOf({ spec }: Pick<Workload, 'spec'>): string[] {
+  return listAt(spec, 'containers').map((one) => (textAt(one, 'image') ?? '').replace(/^.*\/|[:@][^/]*$/g, ''));
 }
 
 export function startsPodsNow({ runs }: Workload): boolean {

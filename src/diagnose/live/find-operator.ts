@@ -12,7 +12,7 @@ import { LONG_RUNNING, readCrdOf } from './object-state.ts';
 import { withSubjectFirst, type ExistingObject } from './observed-object.ts';
 
 /** These field manager names are too generic to identify a program. */
-const GENERIC_MANAGER =
+export const GENERIC_MANAGER =
   /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
 
 /** Many unrelated operators have API groups under these domains. */

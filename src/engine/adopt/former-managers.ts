@@ -10,6 +10,7 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const HELM = ['helm', 'helm-controller'];
 const APPLIERS = ['kubectl', 'kubectl-client-side-apply', 'kubectl-last-applied'];
 const OTHERS = ['argocd-controller', 'kustomize-controller', 'kapp'];
+export const DEPLOYER_MANAGERS = [...HELM, ...APPLIERS, ...OTHERS];
 
 /**
  * Returns the field managers of an object's former deployer. Edits made by hand to a chart's object do not count, nor

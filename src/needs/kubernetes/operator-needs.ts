@@ -2,10 +2,9 @@ import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import { A_GUESS, type Guess, type Reason } from '../../model/graph.ts';
-import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { workloadOf } from '../../model/workload.ts';
+import { imageNamesOf, workloadOf } from '../../model/workload.ts';
 import { byKubernetes, byRule, guessAbout, provided, restingOn, type NeedsBuilder } from '../builder/needs-builder.ts';
 import type { Rule } from '../rules/rule.ts';
 import { Operators } from './operators.ts';
@@ -103,10 +102,7 @@ function isBorneOut(
 
 /** The words in the names of a workload and of its images. */
 function wordsOf(workload: KubeObject): string[] {
-  const images = listAt(workloadOf(workload)?.spec, 'containers').map((container) => textAt(container, 'image') ?? '');
-  return [workload.name, ...images.map((image) => image.replace(/^.*\/|[:@][^/]*$/g, ''))].flatMap((name) =>
-    name.split(/[-_.]/),
-  );
+  return [workload.name, ...imageNamesOf(workloadOf(workload)!)].flatMap((name) => name.split(/[-_.]/));
 }
 
 /** The update that prunes an object may also take away the rights by which its operator is recognised. */
