@@ -18,7 +18,13 @@ const PAGES = [
 ];
 
 /** What cannot run here. The tests in test/load and test/ship run the like of those that are Tideway's. */
-const NEEDS_THE_WORLD = [/^(docker|npm|npx) /, /(oci|https):\/\/\w+\.example\.com/, /eno\.azure\.io/, /^tideway ui/];
+const NEEDS_THE_WORLD = [
+  /^(docker|npm|npx|kind|export) /,
+  /--disposable kind-/,
+  /(oci|https):\/\/\w+\.example\.com/,
+  /eno\.azure\.io/,
+  /^tideway ui/,
+];
 
 /** Commands that show a deadlock, and so exit 1. */
 const DEADLOCKED = /wave-140|check examples\/hello/;
