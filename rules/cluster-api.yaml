@@ -157,3 +157,15 @@ rules:
     needs: { group: '', kind: Secret, referencesFrom: self.spec.configSecret, state: exists }
     finalizer: provider.cluster.x-k8s.io
     because: A provider is installed with the variables in that Secret.
+
+  # kubernetes-sigs/cluster-api-provider-vsphere pkg/identity/identity.go
+  - name: cluster-api-identity
+    match: { group: infrastructure.cluster.x-k8s.io, kind: '*Cluster' }
+    to: ready
+    needs:
+      referencesFrom: >-
+        {'group': self.spec.identityRef.kind == 'Secret' ? '' : 'infrastructure.cluster.x-k8s.io',
+        'kind': self.spec.identityRef.kind, 'name': self.spec.identityRef.name,
+        'namespace': self.spec.identityRef.?namespace.orValue('')}
+      state: exists
+    because: A provider takes its credentials from that identity.

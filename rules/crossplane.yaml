@@ -157,3 +157,33 @@ rules:
       group: [apiextensions.crossplane.io, pkg.crossplane.io]
       kind: [Composition, EnvironmentConfig, ControllerConfig, DeploymentRuntimeConfig, ImageConfig]
     readyWhen: 'true'
+
+  # crossplane/crossplane internal/controller/pkg/runtime/reconciler.go; Crossplane makes the default one itself.
+  - name: crossplane-runtime-config
+    match: { group: pkg.crossplane.io, kind: [Provider, Function], where: "self.spec.runtimeConfigRef.name != 'default'" }
+    to: ready
+    needs:
+      group: pkg.crossplane.io
+      kind: DeploymentRuntimeConfig
+      nameFrom: self.spec.runtimeConfigRef.name
+      state: exists
+    because: Crossplane runs a package only once its DeploymentRuntimeConfig exists.
+
+  # crossplane/crossplane-runtime pkg/reference/reference.go. A field such as vpcIdRef is named after the kind.
+  - name: crossplane-managed-reference
+    match: { group: ['*.crossplane.io', '*.upbound.io'], where: 'has(self.spec.forProvider)' }
+    to: ready
+    needs:
+      group: ['*.crossplane.io', '*.upbound.io']
+      nameFrom: >-
+        self.spec.forProvider.filter(key, key.endsWith('Ref')).map(key, self.spec.forProvider[key].?name.orValue(''))
+        .distinct()
+      where: >-
+        has(other.spec.forProvider) && other.apiVersion.split('.')[1] == self.apiVersion.split('.')[1] &&
+        self.spec.forProvider.exists(key,
+        key.lowerAscii() in ['ref', 'idref', 'arnref', 'nameref'].map(ending, other.kind.lowerAscii() + ending) &&
+        self.spec.forProvider[key].name == other.metadata.name &&
+        self.spec.forProvider[key].?policy.?resolution.orValue('') != 'Optional' &&
+        !(key.substring(0, size(key) - 3) in self.spec.forProvider))
+      state: exists
+    because: A managed resource is not created while a resource that it refers to is missing.

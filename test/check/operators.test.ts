@@ -63,6 +63,15 @@ describe('sidecar injection', () => {
     expect(await installing([argoConfig('argoproj.io_Application'), ...charts], 'argocd')).toEqual([]);
   });
 
+  it('advises once on a pod that starts without its sidecar', async () => {
+    const meshed = 'Namespace /app metadata: {labels: {istio-injection: enabled}};';
+    const backend = [service('istio-system/istiod'), deployment('istio-system/istiod')];
+    const hooked = `${injector()} webhooks: [{name: a, clientConfig: {service: {name: istiod, namespace: istio-system}}, rules: [{operations: [CREATE], apiGroups: [""], resources: [pods]}], namespaceSelector: {matchLabels: {istio-injection: enabled}}}]`;
+    expect(await installing([meshed, backend, hooked, deployment('web')], 'argocd')).toEqual([
+      'install unproven early-write: Deployment/web',
+    ]);
+  });
+
   const migration = (annotations: string) =>
     `Job.batch migrate ${helmHook('pre-install')} spec: {template: {metadata: {annotations: {${annotations}}}, spec: {containers: [{name: main}]}}}`;
 

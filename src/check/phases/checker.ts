@@ -123,8 +123,13 @@ function unawaitedSymptoms(analysis: PhaseAnalysis, symptoms: readonly Symptom[]
   const started = plan.lifecycles.flatMap((lifecycle) =>
     makesPods(lifecycle.object.type) && !isPreexisting(lifecycle) ? (lifecycle.ready ?? lifecycle.admitted ?? []) : [],
   );
+  // A fault that rests on a guess is advice already.
+  const guessed = new Set(
+    symptoms.filter(({ guess, kind }) => guess && kind === 'unproven').map(({ signature }) => signature),
+  );
   return prove({ ...graph, goal: [...graph.goal, ...started] })
     .faults.filter(isFault)
     .flatMap((fault) => symptomOf(analysis, fault) ?? [])
+    .filter(({ signature }) => !guessed.has(signature))
     .map((symptom) => ({ ...symptom, kind: 'unproven', code: 'left-unready' }));
 }

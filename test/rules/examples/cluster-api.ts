@@ -59,4 +59,11 @@ export default [
     'ready: CoreProvider it ready',
     'ready: Secret keys exists',
   ),
+  ['Secret', 'VSphereClusterIdentity'].map((kind) =>
+    needs(
+      `VSphereCluster.${infra} edge spec: {identityRef: {kind: ${kind}, name: login}}`,
+      ['Secret login', `VSphereClusterIdentity.${infra} /login`],
+      `ready: ${kind} login exists`,
+    ),
+  ),
 ];

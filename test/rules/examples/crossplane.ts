@@ -8,6 +8,10 @@ const provider = (name: string) =>
 
 const definition = `CompositeResourceDefinition.apiextensions.crossplane.io /xnetworks spec: {group: example.com, names: {kind: XNetwork}, claimNames: {kind: Network}}`;
 
+const subnet = (fields: string) => `Subnet.ec2.aws.upbound.io /private spec: {forProvider: {region: eu, ${fields}}}`;
+const networks = ['VPC', 'RouteTable'].map((kind) => `${kind}.ec2.aws.upbound.io /main spec: {forProvider: {}}`);
+const configured = (name: string) => `Provider.pkg.crossplane.io /helm spec: {runtimeConfigRef: {name: ${name}}}`;
+
 export default [
   ['XNetwork', 'Network'].map((kind) => brings(definition, `${kind}.example.com`, 'kind')),
   brings(definition, 'Network.other.example.com', 'nothing'),
@@ -53,4 +57,19 @@ export default [
   reports('Function.pkg.crossplane.io /patch', conditions({ Installed: true, Healthy: true })),
   reports('CompositeResourceDefinition.apiextensions.crossplane.io /databases', conditions({ Established: true })),
   status('Composition.apiextensions.crossplane.io /database', 'ready'),
+  needs(subnet('vpcIdRef: {name: main}'), networks, 'ready: VPC main exists'),
+  needs(
+    subnet('vpcIdRef: {name: main}, routeTableIdRef: {name: main}'),
+    networks,
+    'ready: VPC main, RouteTable main exists',
+  ),
+  needs(subnet('vpcIdRef: {name: main}, vpcId: vpc-1'), networks),
+  needs(subnet('vpcIdRef: {name: main, policy: {resolution: Optional}}'), networks),
+  needs(subnet('vpcEndpointIdRef: {name: main}'), networks),
+  needs(
+    configured('debug'),
+    ['DeploymentRuntimeConfig.pkg.crossplane.io /debug'],
+    'ready: DeploymentRuntimeConfig debug exists',
+  ),
+  needs(configured('default'), ['DeploymentRuntimeConfig.pkg.crossplane.io /default']),
 ];
