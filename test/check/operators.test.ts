@@ -216,6 +216,20 @@ describe('a ClusterServiceVersion', () => {
 
 describe('a rule of your own', () => {
   it.each([
+    ['', 'race'],
+    ['guess: It may be.', 'unproven'],
+  ])('that names an operator with "%s" gives a finding that is %s', async (guess, kind) => {
+    const { findings } = await checked(
+      {
+        'all.yaml': [deployment('keeper'), 'Widget.example.com one metadata: {finalizers: [example.com/cleanup]};'],
+        'tideway.yaml': `rules: [{name: mine, match: {kind: Widget}, operator: keeper, ${guess}}]`,
+      },
+      'argocd',
+    );
+    expect(findings.map(briefOf)).toEqual([`teardown ${kind} finalizer-stranded: Widget/one`]);
+  });
+
+  it.each([
     ['to: ready, dryRun: false, needs: {kind: Secret}', '`dryRun` goes with `to: write`'],
     ['to: ready, needs: {kind: Secret, served: [A.b]}', 'go with no other key'],
     ['to: ready, needs: {nameFrom: self.a, referencesFrom: self.b}', 'not both'],

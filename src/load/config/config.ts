@@ -123,7 +123,7 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
     [
       ['needs'],
       (needs?.served ?? needs?.servedFrom) &&
-        Object.keys(needs!).some((key) => !key.startsWith('served')) &&
+        Object.keys(needs).some((key) => !key.startsWith('served')) &&
         '`served` and `servedFrom` go with no other key',
     ],
     [['match', 'where'], expression(rule.match.where, WHERE_VARIABLES)],

@@ -1,7 +1,8 @@
 // The needs of an object on kinds other than its own, such as those that an unread chart renders.
+import { BUILT_IN_TYPES } from '../../kube/built-in-types.ts';
 import { CRD } from '../../kube/crd.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
-import { isCustom, parseGroupKind } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import { distinct } from '../../model/collections.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type Need } from '../../model/need.ts';
@@ -20,7 +21,7 @@ export function servedKindNeeds(builder: NeedsBuilder, stated: Omit<Need, 'targe
 
   for (const type of kindsNeededBy(rule, subject)) {
     const { group, kind } = parseGroupKind(type);
-    if (group !== '' && !isCustom({ group, kind })) continue;
+    if (BUILT_IN_TYPES.some((builtIn) => builtIn.kind === kind && (group === '' || builtIn.group === group))) continue;
     const definitions = builder.index.ofType(CRD).filter((crd) => defines(crd, group, kind) && isAtHand(crd));
     const installers = builder.provisions
       .ofKind({ cluster: subject.cluster, group, kind, type })
@@ -49,8 +50,7 @@ function kindsNeededBy({ needs }: Rule, subject: KubeObject): string[] {
 
 /** A kind that is given without a group may be in any. */
 function defines({ body }: KubeObject, group: string, kind: string): boolean {
-  if (textAt(body, 'spec', 'names', 'kind') !== kind) return false;
-  return group === '' ? isCustom({ group, kind }) : textAt(body, 'spec', 'group') === group;
+  return textAt(body, 'spec', 'names', 'kind') === kind && (group === '' || textAt(body, 'spec', 'group') === group);
 }
 
 /** Such an Application applies the rest of its chart, and can be Healthy without the objects that it could not write. */

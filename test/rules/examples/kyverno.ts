@@ -37,6 +37,7 @@ export default [
   ),
   needs(cleanup('Pod'), [crd, role('cleanup', 'pods', 'delete')], 'apply: ClusterRole extra exists'),
   needs(cleanup('Pod'), [role('cleanup', 'pods', 'get')]),
+  needs(cleanup('Job'), [crd.replace('Widget', 'Job')]),
   needs(
     workload('Job.batch'),
     [exception('kinds: [Job], namespaces: [app], names: ["we*"]')],
