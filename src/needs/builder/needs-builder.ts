@@ -18,15 +18,7 @@ import type { Problem } from '../../model/problem.ts';
 import { startsPodsNow } from '../../model/workload.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
-import {
-  groupsProvidedBy,
-  matchesAny,
-  namesFrom,
-  rulesAbout,
-  selects,
-  selectsType,
-  unseenValues,
-} from '../rules/selector.ts';
+import { groupsProvidedBy, matchesAny, namesFrom, selects, selectsType, unseenValues } from '../rules/selector.ts';
 import { keyIn, ObjectIndex } from './object-index.ts';
 
 export interface NeedsOptions {
@@ -85,13 +77,17 @@ export class NeedsBuilder implements Facts {
   ) {
     this.index = new ObjectIndex(objects);
     const rulesByType = new Map<string, Rule[]>();
+    const aboutWholeTypes = new Set(
+      options.rules.filter(({ match }) => Object.keys(match).every((key) => key === 'group' || key === 'kind')),
+    );
     for (const object of objects) {
       const ofType = cached(rulesByType, object.type, () =>
         options.rules.filter(({ match }) => selectsType(match, object)),
       );
-      const rules = rulesAbout(object, ofType, this.namespaceOf(object)).filter(
-        (rule) => rule.source !== 'former' || this.isLeaving(object),
-      );
+      const home = this.namespaceOf(object);
+      const rules = ofType
+        .filter((rule) => aboutWholeTypes.has(rule) || selects(rule.match, object, undefined, home))
+        .filter((rule) => rule.source !== 'former' || this.isLeaving(object));
       if (rules.length > 0) this.rulesAbout.set(object, rules);
       for (const rule of rules) if (rule.provides) this.provisions.add(object, rule);
     }
@@ -224,7 +220,7 @@ export function restingOn(rule: Rule | undefined, reason: Reason): Reason {
   return rule?.learned && !isLearned(reason) ? { ...reason, imposedBy: imposedByRule(rule) } : reason;
 }
 
-function guessOf({ guess, name, learned }: Rule): Guess | undefined {
+export function guessOf({ guess, name, learned }: Rule): Guess | undefined {
   const settle = learned
     ? `If that is so, remove \`guess\` from the learned rule ${name}. If not, remove the rule.`
     : 'If that is so, give the finding the `severity` error in tideway.yaml. If not, `accept` it there.';

@@ -5,7 +5,15 @@ import { A_GUESS, type Guess, type Reason } from '../../model/graph.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { imageNamesOf, workloadOf } from '../../model/workload.ts';
-import { byKubernetes, byRule, guessAbout, provided, restingOn, type NeedsBuilder } from '../builder/needs-builder.ts';
+import {
+  byKubernetes,
+  byRule,
+  guessAbout,
+  guessOf,
+  provided,
+  restingOn,
+  type NeedsBuilder,
+} from '../builder/needs-builder.ts';
 import type { Rule } from '../rules/rule.ts';
 import { Operators } from './operators.ts';
 import { WRITE_VERBS } from './rbac.ts';
@@ -50,8 +58,10 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
       'ready',
     );
     // The workload that was seen on a cluster may come from a chart or a package that is not read here.
-    if (workloads.length > 0 || !rule?.learned)
-      return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true, rule };
+    if (workloads.length > 0 || !rule?.learned) {
+      const guess = rule && guessOf(rule);
+      return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true, rule, guess };
+    }
   }
 
   const versions = serviceVersionsOwning(builder, subject);

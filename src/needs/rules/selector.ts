@@ -73,8 +73,8 @@ function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body']
   return { ...body, metadata: { ...(body.metadata as object), name, namespace } };
 }
 
-export function rulesAbout(object: KubeObject, rules: readonly Rule[], home?: KubeObject): Rule[] {
-  return rules.filter((rule) => selects(rule.match, object, undefined, home));
+export function rulesAbout(object: KubeObject, rules: readonly Rule[]): Rule[] {
+  return rules.filter((rule) => selects(rule.match, object));
 }
 
 /** Whether a selector's field names exactly one value. */

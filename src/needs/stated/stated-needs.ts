@@ -65,11 +65,12 @@ const PURPOSES: Readonly<Record<NonNullable<Rule['to']>, Pick<Need, 'to' | 'surv
 
 function ruleNeeds(builder: NeedsBuilder, pools: Pools, subject: KubeObject, rule: Rule): void {
   const { needs, to } = rule;
-  if (!needs || !to || (to === 'start' && !hasPodsToStart(builder, subject))) return;
+  if (!needs || !to) return;
   const { state = 'ready', count, served, servedFrom, namespaceOf = [] } = needs;
   // Many rules are about every workload, and need what few inputs have.
   const isByName = needs.nameFrom ?? needs.referencesFrom ?? served ?? servedFrom ?? isExact(needs.name);
   if (!isByName && pools.of(needs).length === 0) return;
+  if (to === 'start' && !hasPodsToStart(builder, subject)) return;
 
   const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
   const passesDryRun = rule.dryRun === false;
