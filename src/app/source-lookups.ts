@@ -1,6 +1,7 @@
 import { ApiError } from '../cluster/port.ts';
 import { clusterFor } from '../engine/clients/clients.ts';
 import type { Requests } from '../engine/clients/requests.ts';
+import { RELEASE_RECORD } from '../kube/helm-releases.ts';
 import type { ApiResponse, Capabilities } from '../load/config/load-options.ts';
 import { refusal } from '../load/render/helm/api-proxy.ts';
 import { cached } from '../model/collections.ts';
@@ -8,8 +9,6 @@ import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } fr
 
 const PLURALS = { Secret: 'secrets', ConfigMap: 'configmaps' };
 const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;
-/** Secrets of these types hold compressed manifests, which no output quotes. */
-const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
 
 /**
  * The cluster as a source sees it while it is rendered. Each thing is read once, so that all renders see the same.
@@ -77,6 +76,7 @@ export class SourceLookups {
 
   #noteSecrets(answer: Json): void {
     const all = textAt(answer, 'kind') === 'Secret' ? [answer] : listAt(answer, 'items');
+    // A release's record holds compressed manifests, which no output quotes.
     for (const secret of all) {
       if (isRecord(secret) && !RELEASE_RECORD.test(textAt(secret, 'type') ?? '')) this.secrets.push(secret);
     }

@@ -10,6 +10,7 @@ import {
   formatOption,
   lazyAction,
   namespaceOption,
+  namespacesOption,
   repeated,
   reportOption,
   requireVerifiedOption,
@@ -74,6 +75,7 @@ function defineCheckCommands(program: Command): void {
     )
     .addOption(new Option('--phase <phase>', 'check this phase alone').choices(['install', 'update', 'teardown']))
     .option('--against <ref>', 'compare with a git ref or a folder, and check the update from it')
+    .option('--snapshot <file>', 'check against what `tideway snapshot` saw on a cluster, and the update from it')
     .option('--fetch', 'first download the remote sources that are missing, and pin them in tideway.lock')
     .option('--strict', 'also fail on a teardown race, and on anything unread')
     .option('--baseline <file>', 'do not fail on the findings in this file')
@@ -185,6 +187,12 @@ function defineStackCommands(program: Command): void {
     )
     .option('--rules <file>', 'rules that are already known, besides those of tideway.yaml; may be repeated', repeated)
     .action(lazyAction(() => import('./commands/learn.ts')));
+
+  withConnection(program.command('snapshot'))
+    .description('print what a cluster has that bears on order, for check --snapshot; it only reads')
+    .addOption(namespacesOption('read namespaced objects here alone (default: everywhere)'))
+    .option('-o, --output <file>', 'write to this file, which stays as it is if the cluster cannot be read')
+    .action(lazyAction(() => import('./commands/snapshot.ts')));
 
   withDestinations(withConnection(program.command('ui')))
     .description("serve a live, read-only page of a cluster's stacks, Compositions and pod cliques")

@@ -5,6 +5,9 @@ import type { Manifest } from '../model/object.ts';
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
 export const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
+/** Matches the types of the Secrets in which Helm and Tideway keep their revisions. */
+export const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
+
 /** Returns the name of a HelmRelease's release, before Flux shortens a long one. */
 export function releaseNameOf({ body, name }: Manifest): string {
   const target = textAt(body, 'spec', 'targetNamespace');

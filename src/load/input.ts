@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { detectDeployer } from '../deployers/index.ts';
 import { scopesOf } from '../kube/placement.ts';
+import type { Snapshot } from '../kube/snapshot/snapshot.ts';
 import type { ReleaseCount } from '../model/coverage.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
@@ -32,6 +33,7 @@ export interface Input {
   readonly entries: readonly EntryPoint[];
   readonly config: Config;
   readonly settings: Settings;
+  readonly snapshot?: Snapshot;
   readonly messages: LoadMessages;
   readonly releases: ReleaseCount;
   /** What the NOTES.txt of a chart among the paths rendered to. */
@@ -162,7 +164,7 @@ function toInput(
   const level = { manifests, namespace: options.namespace, deployer };
   const nodes = entries.flatMap((entry) => entry.nodes);
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
-  const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
+  const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig, options.snapshot?.data.argocd);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
   const repositories = new Set(allNodes(nodes).flatMap(({ source }) => source?.repositories?.map(repositoryKey) ?? []));
   const isWhole = entries.some(
@@ -175,6 +177,7 @@ function toInput(
     root: { ...root, preinstalled },
     config,
     settings,
+    snapshot: options.snapshot,
     messages,
     releases: countReleases(entries),
     notes,

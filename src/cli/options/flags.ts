@@ -59,6 +59,10 @@ export function namespaceOption(description: string): Option {
   return new Option('-n, --namespace <name>', description).argParser(namespaceName);
 }
 
+export function namespacesOption(description: string): Option {
+  return new Option('-n, --namespace <name>', `${description}; may be repeated`).argParser(each(namespaceName));
+}
+
 export function formatOption(...others: string[]): Option {
   return new Option('--format <format>', 'the form of the result').choices(['text', 'json', ...others]).default('text');
 }

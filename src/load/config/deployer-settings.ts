@@ -1,3 +1,4 @@
+import type { SnapshotData } from '../../kube/snapshot/snapshot.ts';
 import { distinct } from '../../model/collections.ts';
 import { listAt, recordAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -7,17 +8,23 @@ import type { Config } from './config.ts';
 
 const HEALTH_KEY = 'resource.customizations.health.';
 
-export function settingsOf({ argocd = {}, helm = {} }: Config, manifests: readonly Manifest[]): Settings {
-  const [major = 0, minor = 0] = argocd.version?.replace('v', '').split('.').map(Number) ?? [];
+/** tideway.yaml counts first, then Argo CD's configuration among the manifests, and then that on the cluster. */
+export function settingsOf(
+  { argocd = {}, helm = {} }: Config,
+  manifests: readonly Manifest[],
+  running: SnapshotData['argocd'] = {},
+): Settings {
+  const stated = argocd.version ?? running.version;
+  const [major = 0, minor = 0] = stated?.replace('v', '').split('.').map(Number) ?? [];
   const configs = manifests.filter(configuresArgoCd);
-  const checks = configs.flatMap(healthChecksIn);
-  const healthChecks = distinct([...(argocd.healthChecks ?? []), ...checks.map(({ kinds }) => kinds)]);
+  const found = configs.length > 0 ? healthSettingsIn(configs) : running;
+  const healthChecks = distinct([...(argocd.healthChecks ?? []), ...(found.healthChecks ?? [])]);
   const version = helm.version ?? DEFAULT_SETTINGS.helm.version;
   return {
     argocd: {
-      version: argocd.version ? [major, minor] : DEFAULT_SETTINGS.argocd.version,
-      ...((argocd.healthChecks || configs.length > 0) && { healthChecks }),
-      ...(checks.some(readsSync) && { awaitsSync: true }),
+      version: stated ? [major, minor] : DEFAULT_SETTINGS.argocd.version,
+      ...((argocd.healthChecks || found.healthChecks) && { healthChecks }),
+      ...(found.awaitsSync && { awaitsSync: true }),
     },
     helm: {
       version,
@@ -25,6 +32,13 @@ export function settingsOf({ argocd = {}, helm = {} }: Config, manifests: readon
       waitForJobs: helm.waitForJobs ?? DEFAULT_SETTINGS.helm.waitForJobs,
     },
   };
+}
+
+/** Takes the manifests for which `configuresArgoCd` holds. */
+export function healthSettingsIn(configs: readonly Manifest[]): { healthChecks: string[]; awaitsSync?: true } {
+  const checks = configs.flatMap(healthChecksIn);
+  const healthChecks = distinct(checks.map(({ kinds }) => kinds));
+  return { healthChecks, ...(checks.some(readsSync) && { awaitsSync: true }) };
 }
 
 export function configuresArgoCd({ group, kind, name }: Manifest): boolean {

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { DeployerName } from '../../model/stack.ts';
@@ -36,6 +37,8 @@ export interface LoadOptions {
   readonly version?: string;
   /** Render charts against a cluster, and download those that are missing. */
   readonly live?: LiveOptions;
+  /** What the cluster has. It takes the place of a target's own. */
+  readonly snapshot?: Snapshot;
   /** A file found in a folder that fails to parse or render is reported as unread, not as an error. */
   readonly lenient?: boolean;
 }
@@ -67,6 +70,14 @@ export interface LiveOptions {
   readonly revealsPasswords?: boolean;
   /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
+}
+
+/** Returns the capabilities of a destination, from the cluster itself or from a snapshot of the default one. */
+export async function capabilitiesOf(
+  { live, snapshot }: LoadOptions,
+  cluster: string | undefined,
+): Promise<Partial<Capabilities> | undefined> {
+  return cluster === undefined && snapshot ? snapshot.capabilities : live?.capabilities?.(cluster);
 }
 
 export function baseFolderOf({ confined, root }: LoadOptions): string {

@@ -86,6 +86,7 @@ const Target = v.strictObject({
     'Where objects that name no namespace go.',
   ),
   deployer: described(v.picklist(DEPLOYER_NAMES), 'The tool that deploys it; detected by default.'),
+  snapshot: described(text('A path.'), 'What `tideway snapshot` wrote of its cluster, from the folder of this file.'),
 });
 
 export type TargetSpec = v.InferOutput<typeof Target>;

@@ -9,6 +9,7 @@ export interface Target {
   readonly release?: string;
   readonly namespace?: string;
   readonly deployer?: DeployerName;
+  readonly snapshot?: string;
   readonly origin: Origin;
 }
 
@@ -18,5 +19,6 @@ export function labelOfTarget({ name, paths, values }: Omit<Target, 'origin'>, s
 }
 
 export function targetWithPaths(target: Target, change: (path: string) => string): Target {
-  return { ...target, paths: target.paths.map(change), values: target.values.map(change) };
+  const { paths, values, snapshot } = target;
+  return { ...target, paths: paths.map(change), values: values.map(change), snapshot: snapshot && change(snapshot) };
 }

@@ -167,14 +167,14 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     return renderOverlay(folderOf(path, context), {}, context);
   }
   const { renderChart } = await import('../render/helm/render-chart.ts');
-  const { namespace, release, releaseFromFolder, values = [], set, live } = context.options;
+  const { namespace, release, releaseFromFolder, values = [], set, live, snapshot } = context.options;
   const chart =
     kind === 'remote' ? await context.chartFolderOf(await chartNamed(path, context.options)) : folderOf(path, context);
   const name = releaseFromFolder
     ? releaseNamedAfterPath(path)
     : (release ?? (await releaseNamedAfterChart(chart.path)));
   const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
-  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, context);
+  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true, ...snapshot?.capabilities }, context);
 }
 
 function valuesFile(path: string, context: LoadContext): string {

@@ -1,8 +1,10 @@
 // Reads the `targets` of tideway.yaml.
+import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { distinctBy } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import type { Config } from '../config/config.ts';
+import { readSnapshot } from '../config/snapshot-file.ts';
 import { labelOfTarget, type Target } from '../config/target.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { findCandidates, isComponent, type Candidate } from '../entry-points/candidates.ts';
@@ -47,13 +49,14 @@ export async function readTargets(
 
 async function readTarget(target: Target, label: string, top: string, outer: LoadContext): Promise<LoadedGroup[]> {
   const { paths, values, release, namespace = outer.options.namespace, deployer } = target;
-  const context = outer.with({ values, release, namespace, as: outer.options.as ?? deployer });
+  const problems = pathProblems(target, outer);
+  const snapshot = outer.options.snapshot ?? (problems.length > 0 ? undefined : await snapshotOf(target, outer));
+  const context = outer.with({ values, release, namespace, snapshot, as: outer.options.as ?? deployer });
   const messages = new LoadMessages();
   const refuse = (problems: readonly Problem[]): LoadedGroup[] => {
     messages.problems.push(...problems);
     return [{ label, entries: [], context, messages }];
   };
-  const problems = pathProblems(target, context);
   if (problems.length > 0) return refuse(problems);
 
   const found = findCandidates(context.with({ paths }), messages, true);
@@ -71,6 +74,11 @@ async function readTarget(target: Target, label: string, top: string, outer: Loa
     ...group,
     label: own(group) || group.label === label ? label : `${group.label} of target ${label}`,
   }));
+}
+
+async function snapshotOf({ snapshot: path }: Target, context: LoadContext): Promise<Snapshot | undefined> {
+  if (path === undefined) return undefined;
+  return context.once(['snapshot', path], () => Promise.resolve(readSnapshot(path, context.show(path))));
 }
 
 /** Notes the charts and overlays that no target reads, such as one that was added after `tideway init`. */
@@ -92,11 +100,12 @@ export function outsideTargets(
 }
 
 /** A pull request can edit tideway.yaml, so a target must stay inside the repository. */
-function pathProblems({ paths, values, origin }: Target, context: LoadContext): Problem[] {
+function pathProblems({ paths, values, snapshot, origin }: Target, context: LoadContext): Problem[] {
   const { config, base, copy, boundary } = context;
   const home = checkoutOf(config.folder ?? base) ?? config.folder ?? base;
   const repositories = [copy ? pathInCopy(home, copy) : home, ...boundary.roots];
-  return [...paths, ...values].flatMap((path) => {
+  // The earlier revision is rendered with today's snapshot, whose path has been checked already.
+  return [...paths, ...values, ...(snapshot && !copy ? [snapshot] : [])].flatMap((path) => {
     const name = context.show(path);
     if (repositories.every((repository) => leadsOut(repository, path)))
       return problemAt(origin, `the path ${name} of this target leads out of its repository`);

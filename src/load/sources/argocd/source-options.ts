@@ -13,7 +13,7 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { Capabilities } from '../../config/load-options.ts';
+import { capabilitiesOf, type Capabilities } from '../../config/load-options.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { checkoutOf, filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
@@ -75,7 +75,7 @@ function expanderOf({ application, source, resolvedRevision = NO_COMMIT }: AppSo
 
 /** The `kubeVersion` and `apiVersions` of a `helm` or `kustomize` block, given as `stated`, win over the cluster's. */
 export async function capabilitiesFor({ cluster, parent }: AppSource, stated?: Json): Promise<Partial<Capabilities>> {
-  const actual = await parent.context.options.live?.capabilities?.(cluster);
+  const actual = await capabilitiesOf(parent.context.options, cluster);
   const apiVersions = textsAt(stated, 'apiVersions');
   return {
     kubeVersion: textAt(stated, 'kubeVersion') || actual?.kubeVersion,

@@ -5,6 +5,7 @@ import { releaseNameOf } from '../../../kube/helm-releases.ts';
 import { keyAt } from '../../../kube/placement.ts';
 import { listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
+import { capabilitiesOf } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kindOfPath, readText, relativePath } from '../../files/files.ts';
@@ -55,7 +56,7 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
     skipTests: valueAt(spec, 'test', 'enable') !== true,
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
-    ...(cluster === undefined ? { live } : await live?.capabilities?.(cluster)),
+    ...(live && cluster === undefined ? { live } : await capabilitiesOf(context.options, cluster)),
   };
   const rendering = renderChart(release, context).then((rendered) => postRender(rendered, owner, chart, context));
   const content = await rendering.catch((error: unknown) => {
