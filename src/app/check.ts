@@ -1,15 +1,25 @@
 import { checkTree } from '../check/check.ts';
 import { changesOf } from '../check/fixes/field-changes.ts';
 import { mistakesIn } from '../check/mistakes/mistakes.ts';
-import { reviewOf, type EntryPointResult, type Review, type ReviewedFinding } from '../check/review.ts';
+import {
+  reviewOf,
+  type EntryPointResult,
+  type Review,
+  type ReviewedFinding,
+  type SnapshotUse,
+} from '../check/review.ts';
+import type { Surroundings } from '../check/snapshot/missing.ts';
+import type { Snapshot } from '../kube/snapshot/snapshot.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
-import { loadInputs } from '../load/input.ts';
+import { readSnapshot } from '../load/config/snapshot-file.ts';
+import { loadInputs, type Input } from '../load/input.ts';
 import { PinnedSources, type FetchSummary } from '../load/remote/pinned-sources.ts';
+import { systemClock } from '../model/clock.ts';
 import type { Phase } from '../model/graph.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
-import type { DeployerName } from '../model/stack.ts';
+import { objectsIn, type DeployerName } from '../model/stack.ts';
 import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
 import { draftOf, editableFolders } from './fix/draft.ts';
@@ -31,6 +41,8 @@ export interface CheckPathsOptions extends InputChoices {
   readonly onFetched?: (summary: FetchSummary) => void;
   readonly phase?: Phase;
   readonly against?: string;
+  /** The file of `tideway snapshot`. */
+  readonly snapshot?: string;
   readonly strict?: boolean;
   readonly baseline?: string;
   readonly updateBaseline?: boolean;
@@ -60,13 +72,16 @@ export function checkedInput(paths: readonly string[], given: InputChoices): Loa
 export async function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
   const { phase, against, baseline: file, updateBaseline, onFetched } = given;
   const recorded = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
-  const options = checkedInput(named, given);
+  const snapshot = given.snapshot === undefined ? undefined : readSnapshot(given.snapshot, given.snapshot);
+  const options = { ...checkedInput(named, given), snapshot };
   const pinned = new PinnedSources(options, onFetched !== undefined);
   const inputs = withoutInvalidSamples(await loadInputs(options, pinned.pathOf));
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${options.paths.join(', ')}`);
   }
+  if (phase === 'update' && against === undefined && !inputs.every((input) => input.snapshot))
+    throw new InputError('--phase update needs --against or a snapshot, for the revision to update from');
   const renamed = await renamedObjects(inputs, recorded, () =>
     loadInputs({ ...options, releaseFromFolder: true }, pinned.pathOf),
   );
@@ -84,6 +99,8 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
       accept: renamed.accept(config.accept),
       severity: config.severity,
       before: earlier && formerTreeOf(input, earlier),
+      snapshot: input.snapshot,
+      surroundings: input.snapshot && surroundingsOf(input, inputs),
       baseline,
       mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
     });
@@ -94,6 +111,7 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
       assumed: messages.assumed,
       unread: messages.unread,
       releases,
+      snapshot: input.snapshot && useOf(input.snapshot),
     };
     return earlier ? comparedWith(earlier, input, found) : found;
   });
@@ -104,6 +122,16 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
   });
   const folders = editableFolders(options.paths, options.root);
   return { ...review, findings: review.findings.map((finding) => withPatch(finding, folders)) };
+}
+
+function surroundingsOf(input: Input, all: readonly Input[]): Surroundings {
+  const others = all.filter((other) => other !== input && other.snapshot === input.snapshot);
+  return { hasUnread: input.messages.unread.length > 0, neighbours: objectsIn(others.map(({ root }) => root)) };
+}
+
+function useOf({ file, data: { takenAt, unseen } }: Snapshot): SnapshotUse {
+  const ageSeconds = Math.max(Math.floor((systemClock.now() - Date.parse(takenAt)) / 1000), 0);
+  return { file, takenAt, ageSeconds, unseen };
 }
 
 function withPatch(finding: ReviewedFinding, folders: readonly string[]): ReviewedFinding {

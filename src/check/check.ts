@@ -6,6 +6,7 @@ import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
 import type { SeveritySetting } from '../model/severity.ts';
 import { stacksByObject, type DeployerName, type Stack } from '../model/stack.ts';
+import type { Absence } from '../needs/absences.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { validateTree } from '../revision/validate.ts';
 import {
@@ -30,13 +31,15 @@ import { mistakeFindings, withoutRefuted } from './mistakes/mistakes.ts';
 import type { PhaseAnalysis } from './phases/analysis.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
+import { absenceMistakes, type Surroundings } from './snapshot/missing.ts';
 
 export interface CheckTreeOptions extends CheckerOptions {
-  /** By default install and teardown, and with `before` the update too. */
+  /** By default install and teardown, and the update too with `before`, or if the snapshot has any of the objects. */
   readonly phases?: readonly Phase[];
   readonly accept?: readonly Acceptance[];
   readonly severity?: readonly SeveritySetting[];
   readonly mistakes?: readonly Mistake[];
+  readonly surroundings?: Surroundings;
   readonly baseline?: KnownFaults & { readonly file: string };
 }
 
@@ -69,7 +72,13 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
   const fixSearch = new FixSearch(checker);
   const isOfWholeCluster = wholeClusterTest(root, knowledge);
-  const graded = [...findingsOfMistakes(checker, phases, options.mistakes), ...found].flatMap(
+  const absent = absenceMistakes(
+    unexplained(checker, phases, current),
+    earlier?.subject.knowledge.absences,
+    options.surroundings,
+  );
+  const mistakes = [...(options.mistakes ?? []), ...absent];
+  const graded = [...findingsOfMistakes(checker, phases, mistakes), ...found].flatMap(
     ({ finding, cause }): FindingWithCause | [] => {
       const level = levelOf(finding, options.severity ?? []);
       if (level === 'off') return [];
@@ -117,6 +126,35 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
 /** Returns what the update from `before` runs into, with no help and no comparison. */
 export function updateFindings(root: Stack, options: CheckerOptions): Finding[] {
   return collectFindings(new Checker(root, options), 'update').map(({ finding }) => finding);
+}
+
+/** Returns what the snapshot alone shows of the update from `before`, or of the install, with no help. */
+export function snapshotFindings(root: Stack, options: CheckerOptions): Finding[] {
+  const checker = new Checker(root, options);
+  const { absences, bystanders = [] } = checker.subject.knowledge;
+  if (absences.length + bystanders.length === 0) return [];
+  const phase = options.before ? 'update' : 'install';
+  const found = collectFindings(checker, phase);
+  return [
+    ...findingsOfMistakes(checker, [phase], absenceMistakes(unexplained(checker, [phase], found))),
+    ...found.filter(({ finding }) => finding.objects.some((object) => options.snapshot?.recordOf(object))),
+  ].map(({ finding }) => finding);
+}
+
+/** Leaves out the absences of objects that no phase writes, and those of keys that the update's own finding names. */
+function unexplained(checker: Checker, phases: readonly Phase[], found: readonly FindingWithCause[]): Absence[] {
+  const plans = phases.filter((phase) => phase !== 'teardown').map((phase) => checker.analysisOf(phase).plan);
+  const ofKeys = found
+    .map(({ finding }) => finding)
+    .filter(({ code }) => ['missing-content', 'dropped-while-needed'].includes(code));
+  return checker.subject.knowledge.absences.filter(
+    ({ subject, sought }) =>
+      plans.some((plan) => plan.lifecyclesOf(subject).length > 0) &&
+      !ofKeys.some(
+        ({ needers, needed }) =>
+          needers.includes(subject) && needed.some(({ type, name }) => type === sought.type && name === sought.name),
+      ),
+  );
 }
 
 /** Tideway keeps each window open with a gate, so what it does is in the gates alone. */

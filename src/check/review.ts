@@ -1,6 +1,7 @@
 import { DEPLOYERS } from '../deployers/index.ts';
+import type { Unseen } from '../kube/snapshot/snapshot.ts';
 import type { Acceptance } from '../model/acceptance.ts';
-import { distinct } from '../model/collections.ts';
+import { distinct, distinctBy } from '../model/collections.ts';
 import { sumOfCounts, type Coverage, type ReleaseCount } from '../model/coverage.ts';
 import type { Note } from '../model/need.ts';
 import { listed } from '../model/phrases.ts';
@@ -24,6 +25,15 @@ export interface EntryPointResult {
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
   readonly releases?: ReleaseCount;
+  readonly snapshot?: SnapshotUse;
+}
+
+/** A snapshot that a result rests on. */
+export interface SnapshotUse {
+  readonly file: string;
+  readonly takenAt: string;
+  readonly ageSeconds: number;
+  readonly unseen: readonly Unseen[];
 }
 
 export interface FailPolicy extends Strictness {
@@ -55,6 +65,7 @@ export interface Review {
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
   readonly coverage: Coverage;
+  readonly snapshots: readonly SnapshotUse[];
   readonly warnings: readonly Note[];
   /** Set if an earlier revision was given. */
   readonly reordered?: readonly Reordering[];
@@ -83,6 +94,10 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
     assumed: distinctNotes(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
     unread,
     coverage: coverageOf(checked),
+    snapshots: distinctBy(
+      checked.flatMap(({ snapshot }) => snapshot ?? []),
+      ({ file }) => file,
+    ),
     warnings: distinctNotes([
       ...idleRules(results),
       ...unusedAcceptances(all, policy),
@@ -157,7 +172,7 @@ function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Fail
     }));
 }
 
-/** These need an earlier revision, so most runs cannot tell that their acceptance is unused. */
+/** These need an earlier revision or a snapshot, so most runs cannot tell that their acceptance is unused. */
 const UPDATE_CODES = [
   'data-loss',
   'lost-in-move',
@@ -168,6 +183,7 @@ const UPDATE_CODES = [
   'missing-content',
   'immutable-field',
   'stored-version-removed',
+  'not-on-cluster',
   'missing-dependency',
   'missing-source',
   'missing-path',

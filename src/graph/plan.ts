@@ -61,7 +61,9 @@ export class Plan implements Graph {
   #byKey: Map<string, KubeObject> | undefined;
   #silentWithoutOperator: Set<KubeObject> | undefined;
 
-  constructor(readonly input: PlanInput) {}
+  constructor(readonly input: PlanInput) {
+    for (const object of input.knowledge.bystanders ?? []) this.addExisting(object);
+  }
 
   barrier(name: BarrierName, object?: KubeObject, within?: DeployStep): EventId {
     return this.events.push({ step: 'barrier', name, object, within }) - 1;

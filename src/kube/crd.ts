@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt, type Json, type Path } from '../model/json.ts';
+import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../model/json.ts';
 import { typeOf, type Manifest } from '../model/object.ts';
 import type { GroupKind } from './group-kind.ts';
 
@@ -36,14 +36,17 @@ export interface RefusedChange {
 
 export function refusedCrdChanges(before: Json, after: Json): RefusedChange[] {
   const namesIn = (crd: Json): string[] => listAt(crd, 'spec', 'versions').flatMap((one) => textAt(one, 'name') ?? []);
-  const removed = namesIn(before).filter((version) => !namesIn(after).includes(version));
+  // Only a CRD that was read from a cluster says which versions are stored.
+  const stored = textsAt(before, 'status', 'storedVersions');
+  const isKnown = stored.includes(storageVersionOf(before) ?? '');
+  const removed = (isKnown ? stored : namesIn(before)).filter((version) => !namesIn(after).includes(version));
   const path = ['spec', 'preserveUnknownFields'];
   const stopsPruning = valueAt(after, ...path) === true && valueAt(before, ...path) !== true;
   return [
     ...removed.map((version) => ({
       path: ['spec', 'versions'],
       version,
-      isCertain: version === storageVersionOf(before),
+      isCertain: isKnown || version === storageVersionOf(before),
     })),
     ...(stopsPruning ? [{ path, isCertain: true }] : []),
   ];

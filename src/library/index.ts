@@ -34,8 +34,15 @@ export const load: typeof Public.load = async (source) => {
   };
 };
 
-export const check: typeof Public.check = async (source, { as, phase, against } = {}) => {
-  const options = { ...inputOf(source), namespace: source.namespace ?? 'default', phase, against, wait: true };
+export const check: typeof Public.check = async (source, { as, phase, against, snapshot } = {}) => {
+  const options = {
+    ...inputOf(source),
+    namespace: source.namespace ?? 'default',
+    phase,
+    against,
+    snapshot,
+    wait: true,
+  };
   return findingsJson(await checkPaths(source.paths, { ...options, as: as && { name: as } })) as Public.CheckReport;
 };
 

@@ -68,6 +68,8 @@ export interface CheckOptions {
   readonly phase?: Phase;
   /** A git ref or a folder to update from. */
   readonly against?: string;
+  /** A file that `tideway snapshot` wrote. */
+  readonly snapshot?: string;
 }
 
 /** What `tideway check --format json` prints. */
@@ -76,6 +78,8 @@ export interface CheckReport {
   readonly complete: boolean;
   /** How many releases were read whole and in part, and the custom kinds that nothing in the input provides. */
   readonly coverage: { releases: number; read: number; partlyRead: number; kindsWithoutProvider: string[] };
+  /** The snapshots that it rests on, if any. */
+  readonly snapshots?: readonly { file: string; takenAt: string; ageSeconds: number }[];
   readonly deployer: string;
   readonly objects: number;
   readonly findings: readonly Finding[];

@@ -27,6 +27,7 @@ export const CODES = {
   'missing-content': 'An object needs a key, a rule, a port or a version that the update does not bring.',
   'immutable-field': 'An update changes a field that Kubernetes does not let change.',
   'stored-version-removed': 'An update removes a version from a CRD while objects may be stored in it.',
+  'not-on-cluster': 'An object needs another, a key or a kind that neither the input nor the cluster has.',
   'missing-dependency': 'A dependsOn names an object that is not there.',
   'missing-source': 'A sourceRef or a chartRef names an object that is not there.',
   'missing-path': 'A source or a kustomization names a file or a folder that is not there.',

@@ -15,7 +15,6 @@ import { nameOf, type KubeObject, type Place } from '../model/object.ts';
 import { listed } from '../model/phrases.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { startsPodsNow, workloadOf, type Workload } from '../model/workload.ts';
-import { isDeployerKind } from './bootstrap.ts';
 import type { NeedByName, NeedsBuilder } from './builder/needs-builder.ts';
 import { keyUses } from './kubernetes/key-uses.ts';
 import { roleReferenceOf, WRITE_VERBS, type Rbac } from './kubernetes/rbac.ts';
@@ -57,6 +56,7 @@ class AbsenceFinder {
   readonly #builder: NeedsBuilder;
   readonly #rbac: Rbac;
   readonly #snapshot: Snapshot;
+  /** The objects whose kind something in the input serves, or may. */
   readonly #provided: ReadonlySet<KubeObject>;
 
   constructor(builder: NeedsBuilder, rbac: Rbac, snapshot: Snapshot) {
@@ -74,9 +74,13 @@ class AbsenceFinder {
     const project = group.split('.').slice(-2).join('.');
     // One kind of a project often defines others, as a template of constraints or of composite resources does.
     const defines = (other: KubeObject): boolean =>
-      isCustom(other) && other.type !== type && this.#snapshot.serves(other) !== false && this.#isNew(other) &&
+      isCustom(other) &&
+      other.type !== type &&
+      this.#snapshot.serves(other) !== false &&
+      this.#isNew(other) &&
       (other.group.endsWith(project) || pathOfText(other.body.spec, kind) !== undefined);
-    const maker = isCustom(subject) && (this.#writerOf(sought, ['create']) ?? this.#builder.index.objects.find(defines));
+    const maker =
+      isCustom(subject) && (this.#writerOf(sought, ['create']) ?? this.#builder.index.objects.find(defines));
     return {
       ...{ subject, sought, outcome: OUTCOMES.apply, at: { object: subject, path: ['apiVersion'] } },
       cause: `the cluster ${served.length > 0 ? `serves ${type} as ${listed(served)}, and not as ${version}` : `does not serve ${type}`}`,
@@ -85,11 +89,7 @@ class AbsenceFinder {
         ? `write it as ${served[0]}, or first update what serves ${kind}.`
         : `install what defines ${kind} first, or add its CRD to the input.`,
       signature: `needs ${type} ${version}`,
-      guess: maker
-        ? notMadeBy(maker, `the CRD of ${kind}`)
-        : isDeployerKind(type)
-          ? { claim: 'The deployer is taken to run on the cluster of the snapshot.', settle: 'Take the snapshot there.' }
-          : undefined,
+      guess: maker ? notMadeBy(maker, `the CRD of ${kind}`) : undefined,
     };
   }
 
@@ -103,7 +103,10 @@ class AbsenceFinder {
     const isNamespaced = builtInType(group, kind)?.namespaced !== false;
     const what = `${kind} ${isNamespaced ? `${namespace}/` : ''}${name}`;
     const others = this.#snapshot.ofType(type).filter((other) => !isNamespaced || other.namespace === namespace);
-    const hint = didYouMean(name, others.map((other) => other.name));
+    const hint = didYouMean(
+      name,
+      others.map((other) => other.name),
+    );
     const at = reason.at ?? subject.origin;
     return {
       ...{ subject, sought, at, outcome: OUTCOMES[to], because: naming?.('it') ?? reason.because },
@@ -181,7 +184,9 @@ class AbsenceFinder {
         (workload.runs !== 'service' || this.#isNew(workload.object)) &&
         this.#rbac
           .grantsOf(workload)
-          .some((grant) => this.#rbac.allows(grant, right) ?? BROAD_ROLES.includes(roleReferenceOf(grant.binding).name)),
+          .some(
+            (grant) => this.#rbac.allows(grant, right) ?? BROAD_ROLES.includes(roleReferenceOf(grant.binding).name),
+          ),
     )?.object;
   }
 
@@ -194,8 +199,11 @@ class AbsenceFinder {
       if (!isNear) return false;
       if (!isCustom(other)) {
         const isTls = listAt(other.body, 'spec', 'tls').some((entry) => textAt(entry, 'secretName') === name);
-        const isOfClaims = type === CLAIM && workloadOf(other) && other.kind === 'StatefulSet' && name.includes(other.name);
-        const isAnnotated = Object.entries(other.annotations).some(([key, value]) => value === name && /secret/i.test(key));
+        const isOfClaims =
+          type === CLAIM && workloadOf(other) && other.kind === 'StatefulSet' && name.includes(other.name);
+        const isAnnotated = Object.entries(other.annotations).some(
+          ([key, value]) => value === name && /secret/i.test(key),
+        );
         return isTls || isOfClaims || isAnnotated;
       }
       if (rulesAbout.get(other)?.some(({ provides }) => provides?.kind !== undefined && type.startsWith(provides.kind)))

@@ -3,6 +3,7 @@ import type { Json } from '../model/json.ts';
 import type { Facts, Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
+import { findAbsences, type Absence } from './absences.ts';
 import { NeedsBuilder, type NeedsOptions } from './builder/needs-builder.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
 import { provideCreatedObjects } from './kubernetes/created-by-jobs.ts';
@@ -25,6 +26,10 @@ import { addTransitiveNeeds, statedNeeds } from './stated/stated-needs.ts';
 export interface Needs extends Facts {
   readonly problems: readonly Problem[];
   readonly assumed: readonly Note[];
+  /** With a snapshot: what neither the input nor the cluster has. */
+  readonly absences: readonly Absence[];
+  /** With a snapshot: the objects on the cluster that are in no manifest, and that a need or a guard names. */
+  readonly bystanders?: readonly KubeObject[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly neverReady: ReadonlyMap<KubeObject, Reason>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
@@ -65,5 +70,18 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
   const assumed = [...builder.assumed.values()];
-  return { needs, guards, containments, effects, problems, assumed, idleClaims, neverReady, rulesAbout, unusedRules };
+  const absences = findAbsences(builder, rbac);
+  return {
+    absences,
+    needs,
+    guards,
+    containments,
+    effects,
+    problems,
+    assumed,
+    idleClaims,
+    neverReady,
+    rulesAbout,
+    unusedRules,
+  };
 }

@@ -234,6 +234,16 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'Do not delete the CRD to get past the error: that deletes every object of its kind.',
     ],
   },
+  'not-on-cluster': {
+    cause: [
+      'The input names a Secret, a key, a class or another object that it does not bring, or has a kind that it does not define. The snapshot shows that the cluster lacks it too.',
+      'It is advice if something in the input may make it, such as a Job with the right to, or if a source was not read. What the snapshot could not see is never reported.',
+    ],
+    cures: [
+      'Correct the name, or add what is missing to the input or to the cluster.',
+      'If it has been made since the snapshot, take a new one. If an operator makes it, say so with `provides` in a rule.',
+    ],
+  },
   'missing-dependency': {
     cause: [
       'Flux does not start a Kustomization or a HelmRelease until each object in its dependsOn is Ready, and waits for ever for one that does not exist. An entry with no namespace means the namespace of the object that has it.',

@@ -13,6 +13,7 @@ export function findingsJson(review: Review): object {
     verdict,
     complete: unread.length === 0,
     coverage: review.coverage,
+    snapshots: review.snapshots.length > 0 ? review.snapshots : undefined,
     deployer: deployers[0],
     objects,
     findings: [...those(({ accepted, change }) => !accepted && change !== 'fixed'), ...review.folded.map(findingJson)],

@@ -1,12 +1,12 @@
 import { isOpen, type Finding } from '../check/findings/finding.ts';
 import type { Reordering } from '../check/findings/order-changes.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import { isNewFault, type Review } from '../check/review.ts';
+import { isNewFault, type Review, type SnapshotUse } from '../check/review.ts';
 import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
 import type { Guess } from '../model/graph.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
-import { counted } from './text-format.ts';
+import { counted, plain } from './text-format.ts';
 
 /** Sums up a check in a word and a sentence. A check with unread sources is never `ok`. */
 export function summaryOf(review: Review): { word: string; sentence: string } {
@@ -31,15 +31,24 @@ export function summaryOf(review: Review): { word: string; sentence: string } {
   return { word, sentence: parts.join('; ') };
 }
 
-/** Returns the line of coverage, or none for plain files of known kinds. */
-export function coverageInWords({ coverage: { releases, read, partlyRead, kindsWithoutProvider } }: Review): string[] {
+/** Returns the line of coverage, or none for plain files of known kinds, and then a line for each snapshot. */
+export function coverageInWords({ coverage, snapshots }: Review): string[] {
+  const { releases, read, partlyRead, kindsWithoutProvider } = coverage;
   const kinds = kindsWithoutProvider.length;
   const inPart = partlyRead > 0 ? `, and ${partlyRead} in part` : '';
   const parts = [
     ...(releases > 0 ? [`read ${read} of ${counted(releases, 'release')}${inPart}`] : []),
     ...(kinds > 0 ? [`${counted(kinds, 'kind has', 'kinds have')} no known provider`] : []),
   ];
-  return parts.length > 0 ? [parts.join('; ')] : [];
+  return [...(parts.length > 0 ? [parts.join('; ')] : []), ...snapshots.map(snapshotInWords)];
+}
+
+const UNITS = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
+
+function snapshotInWords({ file, ageSeconds, unseen }: SnapshotUse): string {
+  const [unit, seconds] = UNITS.find(([, length]) => ageSeconds >= 2 * length) ?? ['second', 1];
+  const gaps = unseen.length > 0 ? `, and did not see all of ${counted(unseen.length, 'kind')}` : '';
+  return `the snapshot ${plain(file)} is ${counted(Math.floor(ageSeconds / seconds), unit)} old${gaps}`;
 }
 
 /** Returns the one line that stands for all findings about deleting a whole cluster, if there are any. */

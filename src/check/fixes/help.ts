@@ -18,6 +18,10 @@ import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from '.
 export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
   const [symptom] = cause;
   if (symptom.loss) return { help: adviceOnLoss(cause, symptom.loss) };
+  const bystanders = distinct(
+    cause.flatMap(({ needer }) => (checker.options.snapshot?.recordOf(needer) ? needer : [])),
+  );
+  if (bystanders.length > 0) return { help: adviceOnBystanders(bystanders, symptom) };
   if (symptom.code === 'ownership-conflict') return { help: adviceOnConflict(cause) };
   if (symptom.code === 'pruned-while-needed') return { help: adviceOnPrune(symptom, checker.root) };
   if (!isFault(symptom) || symptom.code === 'dropped-while-needed') return { help: adviceOn(symptom) };
@@ -73,6 +77,11 @@ export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSea
     ? 'No edit was found that Tideway could check.'
     : 'The search for an edit stopped at its limit.';
   return { help: `${adviceOn(symptom)} ${why}` };
+}
+
+function adviceOnBystanders(bystanders: readonly KubeObject[], { needed }: Symptom): string {
+  const [them, operator] = [namesOf(bystanders), namesOf(needed)];
+  return `delete ${them} while ${operator} is still there, by hand or in a hook that runs before the deletion, or keep ${operator}.`;
 }
 
 function adviceOnPrune(symptom: Symptom, root: Stack): string {

@@ -1,11 +1,14 @@
 import { treeOrderOf } from '../../deployers/index.ts';
 import { isInstalled, planPhase } from '../../deployers/plan-phase.ts';
 import type { Plan, PlanInput } from '../../graph/plan.ts';
+import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
+import { STORAGE_CLASS } from '../../kube/volumes.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, declarationsIn, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
+import { withBystanders } from '../../needs/bystanders.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
@@ -24,8 +27,20 @@ export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly entries?: readonly Entry[];
 }
 
+export interface TreeOptions {
+  /** The shipped rules, and then the user's. */
+  readonly rules: readonly Rule[];
+  readonly before?: Stack;
+  /** What the cluster has. */
+  readonly snapshot?: Snapshot;
+}
+
 /** With `earlier`, it describes the update from that revision. */
-export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: Stack): CheckedTree {
+export function checkedTreeOf(
+  after: Stack,
+  { rules, snapshot, before: stated }: TreeOptions,
+  earlier?: Stack,
+): CheckedTree {
   // The deployer that prunes is the present one. It differs where a change adds the first Application.
   const before = earlier && { ...earlier, deployer: after.deployer };
   const isTree = treeOrderOf(after) !== undefined;
@@ -42,7 +57,15 @@ export function checkedTreeOf(after: Stack, rules: readonly Rule[], earlier?: St
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
   const read = new Set(stacks.flatMap(({ owner, objects }) => (owner && objects.length > 0 ? owner : [])));
-  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, read, namespaces, former }), root);
+  const options = { rules, leaving, read, namespaces, former, storageClasses: snapshot?.ofType(STORAGE_CLASS) };
+  const own = findNeeds(objects, { ...options, snapshot });
+  const found = snapshot
+    ? withBystanders(own, objects, {
+        ...{ ...options, snapshot, declared: objectsIn(stated ? [after, stated] : [after]) },
+        awaitsDependents: root.deployer === 'argocd',
+      })
+    : own;
+  const knowledge = withoutBootstrap(found, root);
   return { root, objects, knowledge, existing, former, installed, moves, entries };
 }
 

@@ -4,22 +4,19 @@ import { cached, groupBy } from '../../model/collections.ts';
 import { type EventId, type Phase, type Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
-import type { Stack } from '../../model/stack.ts';
+import { objectsIn, type Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
-import type { Rule } from '../../needs/rules/rule.ts';
 import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
 import type { OrderMode } from '../../revision/revision.ts';
-import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
+import { isRunning, runningTree } from '../snapshot/running-tree.ts';
+import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis, type TreeOptions } from './analysis.ts';
 import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
 import { lostObjects } from './lost-objects.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
-export interface CheckerOptions {
-  /** The shipped rules, and then the user's. */
-  readonly rules: readonly Rule[];
+export interface CheckerOptions extends TreeOptions {
   readonly settings: Settings;
-  readonly before?: Stack;
   /** Under Tideway: whether waves and groups count. They do by default. */
   readonly order?: OrderMode;
 }
@@ -41,23 +38,29 @@ export class Checker {
   ) {}
 
   get subject(): CheckedTree {
-    return (this.#subject ??= checkedTreeOf(this.root, this.options.rules));
+    return (this.#subject ??= checkedTreeOf(this.root, this.options));
   }
 
   get phases(): Phase[] {
-    return this.options.before ? ['install', 'update', 'teardown'] : ['install', 'teardown'];
+    const { before, snapshot } = this.options;
+    const isUpdated = before ?? (snapshot && objectsIn([this.root]).some((object) => snapshot.has(object)));
+    return isUpdated ? ['install', 'update', 'teardown'] : ['install', 'teardown'];
   }
 
   resultsOf(phase: Phase): readonly PhaseResult[] {
     return cached(this.#runs, phase, () => {
-      const { before = this.root, rules } = this.options;
-      const subject = phase === 'update' ? checkedTreeOf(this.root, rules, before) : this.subject;
+      const { before, rules, snapshot } = this.options;
+      const former = (): Stack => (snapshot ? runningTree(snapshot, this.root, before) : (before ?? this.root));
+      const subject = phase === 'update' ? checkedTreeOf(this.root, this.options, former()) : this.subject;
+      // What an uninstall has left can refuse a change, but the deployer's order is then that of an install.
+      const isReinstall = phase === 'update' && !before && snapshot !== undefined && !isRunning(snapshot, this.root);
       const given = this.options.settings;
       const variants = ALL_DEPLOYERS.flatMap(
         ({ unknownSettings }) => unknownSettings?.variants(this.root, phase, given) ?? [],
       );
       return (variants.length > 0 ? variants : [{ settings: given }]).map(({ settings, applicationHealth }) => {
         const analysis = analyse(subject, phase, settings, this.options.order);
+        if (isReinstall) return { analysis, symptoms: [], applicationHealth };
         const found = symptomsIn(analysis);
         const symptoms =
           phase === 'update'

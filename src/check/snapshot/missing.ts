@@ -3,6 +3,7 @@ import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import type { Guess } from '../../model/graph.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import type { Absence } from '../../needs/absences.ts';
+import { isDeployerKind } from '../../needs/bootstrap.ts';
 import type { Mistake } from '../mistakes/mistake.ts';
 import { referenceTo } from '../phases/symptoms.ts';
 
@@ -36,7 +37,9 @@ export function absenceMistakes(
 function guessAbout({ subject, sought }: Absence, { hasUnread, neighbours }: Surroundings): Guess | undefined {
   const isSought = ({ type, name, home }: Sought, other: KubeObject): boolean =>
     other.type === type &&
-    (type === CRD ? typeDefinedBy(other) === subject.type : other.name === name && [home, ''].includes(other.namespace));
+    (type === CRD
+      ? typeDefinedBy(other) === subject.type
+      : other.name === name && [home, ''].includes(other.namespace));
   const neighbour = neighbours.find((other) => other.cluster === undefined && isSought(sought, other));
   if (neighbour) {
     return {
@@ -44,6 +47,11 @@ function guessAbout({ subject, sought }: Absence, { hasUnread, neighbours }: Sur
       settle: 'Deploy that one first, and take a new snapshot.',
     };
   }
+  if (sought.type === CRD && isDeployerKind(subject.type))
+    return {
+      claim: 'The deployer is taken to run on the cluster of the snapshot.',
+      settle: 'Take the snapshot there.',
+    };
   if (!hasUnread) return undefined;
   return { claim: 'The sources that were not read are taken not to bring it.', settle: 'Have them read with --fetch.' };
 }

@@ -46,7 +46,9 @@ function asRunning(object: KubeObject, live: KubeObject | undefined): KubeObject
     // A key that only the cluster has was written by someone else, and an update leaves it alone.
     const keys = recordAt(live.body, 'data');
     for (const field of KEY_FIELDS.filter((one) => one in body))
-      body[field] = Object.fromEntries(Object.entries(recordAt(body, field)).filter(([key]) => Object.hasOwn(keys, key)));
+      body[field] = Object.fromEntries(
+        Object.entries(recordAt(body, field)).filter(([key]) => Object.hasOwn(keys, key)),
+      );
     body.immutable = live.body.immutable;
   }
   if (live.body.spec) body.spec = { ...recordAt(body, 'spec'), ...recordAt(live.body, 'spec') };

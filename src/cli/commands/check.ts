@@ -35,8 +35,6 @@ const NARROWEST = 60;
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
   const { phase, against, baseline: file, updateBaseline, report } = flags;
-  if (phase === 'update' && against === undefined)
-    throw new InputError('--phase update needs --against, for the revision to update from');
   if (updateBaseline && (file === undefined || against !== undefined || phase)) {
     throw new InputError('--update-baseline needs --baseline FILE, and takes neither --against nor --phase');
   }

@@ -4,6 +4,7 @@ import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import type { Clients } from '../clients/clients.ts';
 import { Requests } from '../clients/requests.ts';
 import { readLedger, requireManager } from '../ledger/read-ledger.ts';
+import { clusterWarnings } from '../prepare/cluster-warnings.ts';
 import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import type { RunGraph } from '../prepare/run-graph.ts';
@@ -38,7 +39,9 @@ export async function planStack(clients: Clients, request: ApplyRequest, options
   const requests = new Requests(clients);
   const ledger = await readLedger(requests, request.id);
   requireManager(request.id, ledger?.head, 'cli');
-  return previewOf(requests, await prepareApply(requests, request, ledger), options);
+  const prepared = await prepareApply(requests, request, ledger);
+  const warnings = [...prepared.warnings, ...(await clusterWarnings(clients, prepared))];
+  return previewOf(requests, { ...prepared, warnings }, options);
 }
 
 export async function previewOf(requests: Requests, prepared: PreparedRun, options: PreviewOptions): Promise<Preview> {

@@ -174,7 +174,10 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     ? releaseNamedAfterPath(path)
     : (release ?? (await releaseNamedAfterChart(chart.path)));
   const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
-  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true, ...snapshot?.capabilities }, context);
+  return renderChart(
+    { chart, name, namespace, values: files, set, live, withNotes: true, ...snapshot?.capabilities },
+    context,
+  );
 }
 
 function valuesFile(path: string, context: LoadContext): string {

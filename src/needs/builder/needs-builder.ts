@@ -1,4 +1,5 @@
 import { builtInType } from '../../kube/built-in-types.ts';
+import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { imposedByRule, isLearned, type Guess, type Reason } from '../../model/graph.ts';
 import {
@@ -35,6 +36,8 @@ export interface NeedsOptions {
   readonly namespaces?: ReadonlySet<string>;
   /** These come from a real cluster, if there is one to read. */
   readonly storageClasses?: readonly KubeObject[];
+  /** What the cluster has. What it shows is no longer assumed. */
+  readonly snapshot?: Snapshot;
   /** Is called for each referenced object that is not in the input, so that the caller can look it up. */
   readonly onMissing?: (reference: NeedByName) => void;
 }
@@ -60,6 +63,8 @@ export class NeedsBuilder implements Facts {
   readonly containments: Containment[] = [];
   readonly effects: Effect[] = [];
   readonly problems: Problem[] = [];
+  /** The references that neither the input nor the snapshot answers. */
+  readonly absent: NeedByName[] = [];
   readonly assumed = new Map<string, Note>();
   /**
    * These claims wait for a first consumer, but no pod starts now. Each maps to the CronJobs or idle workloads that
@@ -158,6 +163,9 @@ export class NeedsBuilder implements Facts {
       const starters = provisions.length === 1 ? this.#workloadsBehind(provisions[0]!) : [];
       if (!starters.includes(subject)) this.need({ ...made, ...anyOf(starters, 'admitted'), survives: true });
     } else if (!doubt && state !== 'gone') {
+      const isThere = this.options.snapshot?.has({ cluster: subject.cluster, type, name, home: namespace });
+      if (isThere === false) this.absent.push(reference);
+      if (isThere !== undefined) return;
       const message = `${what} is not in the input, and is taken to be there.`;
       const note = { code: 'external-object', message, external: what, object: subject };
       this.assume(`${type}|${namespace}|${name}`, note);

@@ -21,6 +21,9 @@ export function keyNeeds(builder: NeedsBuilder, rbac: Rbac): void {
       const content: Content = { name: `the key ${use.key}`, isIn: ({ body }) => keysIn(body, use).includes(use.key) };
       const former = builder.formerOf(source);
       const [had, has] = [former !== undefined && content.isIn(former), targets.some(content.isIn)];
+      // Someone else has written it on the cluster, and an update leaves it there.
+      const live = builder.options.snapshot?.find(source);
+      if (!had && live && content.isIn(live)) continue;
       if (has) {
         if (had || !former || supplied.get(source)?.includes(use.key)) continue;
       } else {
@@ -61,6 +64,8 @@ function keysFromElsewhere(builder: NeedsBuilder): Map<KubeObject, string[]> {
     for (const use of formerUsesOf(builder, workload).filter(({ isEnforced }) => isEnforced)) {
       const [source] = builder.index.find(workload.object, use.kind, use.name);
       const former = source && builder.formerOf(source);
+      const live = source && builder.options.snapshot?.find(source);
+      if (live && !keysIn(live.body, use).includes(use.key)) continue;
       if (former && !keysIn(former.body, use).includes(use.key)) pushTo(supplied, source, use.key);
     }
   }

@@ -60,11 +60,11 @@ export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): voi
               },
             };
     const known = source ?? subscriptionsKnownToBring(builder, first);
-    if (!known) {
+    if (!known && builder.options.snapshot?.serves(first) === undefined) {
       const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
       builder.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
     }
-    const need = known ?? subscriptionsBringing(builder, first);
+    const need = known ?? (builder.options.snapshot?.serves(first) ? undefined : subscriptionsBringing(builder, first));
     if (!need) continue;
     for (const subject of members) {
       builder.need({ subject, to: 'apply', role: 'kind', ...need });
