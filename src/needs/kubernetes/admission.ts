@@ -6,7 +6,7 @@ import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
 import { groupKindOf, nameOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { startsPodsNow } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
-import { finalizerOf } from './operator-needs.ts';
+import { finalizerOf, givenFinalizer } from './operator-needs.ts';
 import type { ServiceBackends } from './service-backends.ts';
 
 const GROUP = 'admissionregistration.k8s.io';
@@ -118,7 +118,11 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
     if (!filters.every((filter) => matchesLabelSelector(valueAt(filter, 'objectSelector'), labels))) return;
     const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
     if (!cached(namespaces, namespace, () => selectsNamespace(builder, check, namespace))) return;
-    const reason = { ...byKubernetes(because, { object: guard, path }, [subject, guard]), code: 'webhook-unavailable' };
+    const refusal = {
+      ...byKubernetes(because, { object: guard, path }, [subject, guard]),
+      code: 'webhook-unavailable',
+    };
+    const reason = blocks === 'release' ? givenFinalizer(builder, subject, refusal) : refusal;
     const service = check.backends[0]!.targets[0]!;
     for (const backend of check.backends) {
       // Under a webhook that stays as it is, the old pods answer until the Service is written and leads past them.

@@ -27,6 +27,12 @@ export function finalizerOf(builder: NeedsBuilder, object: KubeObject): string |
   return operatorFinalizersOf(object.body)[0] ?? finalizerRuleOf(builder, object)?.finalizer;
 }
 
+/** A reason that holds only because a rule gives the object a finalizer is no surer than that rule. */
+export function givenFinalizer(builder: NeedsBuilder, object: KubeObject, reason: Reason): Reason {
+  const rule = operatorFinalizersOf(object.body).length === 0 ? finalizerRuleOf(builder, object) : undefined;
+  return rule ? restingOn(rule, { ...reason, guess: reason.guess ?? guessOf(rule) }) : reason;
+}
+
 /** The last rule wins, and the user's rules come after the shipped ones. */
 function finalizerRuleOf(builder: NeedsBuilder, object: KubeObject): Rule | undefined {
   return builder.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
@@ -174,6 +180,8 @@ function finalizerReason(finalizer: string | undefined, rule: Rule | undefined, 
       },
     };
   const what = `the finalizer ${finalizer}, which ${removal}`;
-  if (rule?.finalizer === finalizer) return byRule({ ...rule, because: undefined }, `It gets ${what}`, objects);
+  const isDeclared = operatorFinalizersOf(objects[0]!.body).includes(finalizer);
+  if (rule?.finalizer === finalizer && !(rule.guess && isDeclared))
+    return byRule({ ...rule, because: undefined }, `It gets ${what}`, objects);
   return byKubernetes(`It has ${what}`, { object: objects[0]!, path: ['metadata', 'finalizers'] }, objects);
 }

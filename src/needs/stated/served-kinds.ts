@@ -7,7 +7,7 @@ import { distinct } from '../../model/collections.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type Need } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { guessAbout, provided, restingOn, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { destinationOf } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
 import { namesFrom } from '../rules/selector.ts';
@@ -38,7 +38,7 @@ export function servedKindNeeds(builder: NeedsBuilder, stated: Omit<Need, 'targe
         ...need,
         ...provided(installers),
         survives: true,
-        reason: { ...reason, because, guess: guess ?? mutual },
+        reason: restingOn(installers[0].rule, { ...reason, because, guess: guess ?? mutual }),
       });
     }
   }
