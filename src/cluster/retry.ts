@@ -17,6 +17,17 @@ export function isOverQuota(error: unknown): error is ApiError {
   return hasStatus(error, 403) && error.message.includes('exceeded quota');
 }
 
+export function isDenied(error: unknown): boolean {
+  return error instanceof ApiError && /denied (the )?request/.test(error.message);
+}
+
+/** Whether the write may be refused only because another object has what it asks for. */
+export function mayBeTaken(error: unknown): boolean {
+  return (
+    isOverQuota(error) || isDenied(error) || (hasStatus(error, 422) && error.message.includes('already allocated'))
+  );
+}
+
 /** The pause after the given number of failures in a row. */
 export function backoff(failures: number, error?: unknown): number {
   const asked = error instanceof ApiError ? error.retryAfterMs : undefined;

@@ -1,4 +1,5 @@
 import { isPreexisting, START } from '../graph/lifecycle.ts';
+import { linkContentions } from '../graph/link-contentions.ts';
 import { linkNeeds } from '../graph/link-needs.ts';
 import { readyWithoutMissing } from '../graph/missing-objects.ts';
 import { Plan, type PlanInput } from '../graph/plan.ts';
@@ -48,6 +49,7 @@ export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: G
   deleteBystanders(plan);
   linkNeverReady(plan);
   linkNeeds(plan, input.knowledge.needs, false);
+  linkContentions(plan, false);
   plan.linkCauses();
   return { plan, graph: readyWithoutMissing(resolveDroppableGates(plan), plan.partialHealths) };
 }

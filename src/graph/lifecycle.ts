@@ -23,6 +23,8 @@ export interface WriteSettings {
   /** After a failure, the deployer deletes the object and writes it anew. */
   readonly isReinstalled?: boolean;
   readonly preflight?: Preflight;
+  /** The step of a deployer that sends its objects one at a time, in the order in which it adds them to the plan. */
+  readonly serialBatch?: EventId;
   /** The stage that a hook runs in. A hook of several stages has a lifecycle in each. */
   readonly hook?: string;
 }

@@ -66,10 +66,21 @@ export interface Reason {
   readonly within?: DeployStep;
   /** Set if the need is for something inside these objects, which only one revision of them has. */
   readonly content?: { readonly name: string; readonly of: readonly KubeObject[] };
+  /** Set if the wait is for something that others have, and that is not there for all. */
+  readonly contested?: Contested;
   /** Overrides the finding code, where the general one would mislead. */
   readonly code?: string;
   /** Set if it is not known to hold. A finding that rests on it is advice. */
   readonly guess?: Guess;
+}
+
+export interface Contested {
+  /** What the user can do, if no edit is found. */
+  readonly advice: string;
+  /** What decides whether the wait arises, such as the scheduler's choice. A deadlock with it is a race. */
+  readonly dependsOn?: string;
+  /** For a rolling update: how many of its old pods must stop before a new one can run. */
+  readonly podsToStop?: 'one' | 'all';
 }
 
 /** The `imposedBy` of a need that nobody is known to impose. */

@@ -62,6 +62,23 @@ export interface Guard {
   readonly doubt?: Doubt;
 }
 
+/**
+ * The subject wants what only one can have, such as a node port, or what there is too little of. It waits until `count`
+ * of `holders` are deleted or updated. With no holders it waits for ever, as a new pod does for an old one that waits
+ * for it.
+ */
+export interface Contention {
+  readonly subject: KubeObject;
+  readonly to: 'apply' | 'admit' | 'ready';
+  readonly holders: readonly KubeObject[];
+  readonly count: number;
+  /** The holder's new revision wants it too. */
+  readonly isKept?: boolean;
+  /** A dry run on the server is refused too. */
+  readonly failsDryRun?: boolean;
+  readonly reason: Reason;
+}
+
 /** Deleting a Namespace or a CRD deletes its `members`, and it is not gone until they are. */
 export interface Containment {
   readonly container: KubeObject;
@@ -100,6 +117,7 @@ export interface Note {
 export interface Facts {
   readonly needs: readonly Need[];
   readonly guards: readonly Guard[];
+  readonly contentions: readonly Contention[];
   readonly containments: readonly Containment[];
   readonly effects: readonly Effect[];
 }

@@ -98,6 +98,10 @@ export function groupKindOf(object: Json | undefined): Pick<Manifest, 'group' | 
   return { group, kind };
 }
 
+export function isMarkedAsHook({ annotations }: Pick<Manifest, 'annotations'>): boolean {
+  return 'argocd.argoproj.io/hook' in annotations || 'helm.sh/hook' in annotations;
+}
+
 export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {
   return (object.annotations[annotation] ?? '')
     .split(',')

@@ -5,6 +5,10 @@ import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { findAbsences, type Absence } from './absences.ts';
 import { NeedsBuilder, type NeedsOptions } from './builder/needs-builder.ts';
+import { reboundVolumes } from './contention/claims.ts';
+import { exclusiveNames } from './contention/exclusive-names.ts';
+import { podContentions } from './contention/pods.ts';
+import { quotaContentions } from './contention/quotas.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
 import { provideCreatedObjects } from './kubernetes/created-by-jobs.ts';
 import { keyNeeds } from './kubernetes/keys.ts';
@@ -60,9 +64,13 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);
   plainReferences(builder);
+  exclusiveNames(builder);
+  podContentions(builder);
+  reboundVolumes(builder);
+  quotaContentions(builder);
   routedPortNeeds(builder);
 
-  const { needs, guards, containments, effects, problems, idleClaims, neverReady, rulesAbout } = builder;
+  const { needs, guards, contentions, containments, effects, problems, idleClaims, neverReady, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());
   const unusedRules = options.rules
     // What was read from a cluster describes all of it, and an input is only a part.
@@ -75,6 +83,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
     absences,
     needs,
     guards,
+    contentions,
     containments,
     effects,
     problems,

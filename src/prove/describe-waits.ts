@@ -179,15 +179,23 @@ function entryLink({ from, barrier, reason }: BarrierEntry, endsChain: boolean):
   return linkOf(from, sentence, { ...reason, because: '' });
 }
 
+function neverLink(event: GraphEvent, reason: Reason): Link {
+  const isSure = !reason.contested || !(reason.contested.dependsOn ?? reason.guess);
+  return linkOf(event, ruledOut(event, reason, undefined, isSure ? 'can never' : 'may never'), reason);
+}
+
 function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason, wasNamed = false): Link {
   const { gate } = wait;
   const on = wait.on === undefined ? undefined : events[wait.on]!;
   if (gate.window) return windowLink(events, gate.window, gate.window.event === gate.event ? wait.on : undefined);
-  if (!on) return linkOf(event, ruledOut(event, reason, undefined, 'can never'), reason);
+  if (!on) return neverLink(event, reason);
 
   const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
   const quorum = event.step !== 'barrier' && quorumOf(gate);
-  const condition: Phrase = (name) => describeChange(on, reason, 'has', name) + (quorum ? ` (${quorum})` : '');
+  const isRelease = reason.contested && (on.step === 'applied' || on.step === 'ready');
+  const condition: Phrase = (name) =>
+    (isRelease ? `${name(on.object!)} is updated` : describeChange(on, reason, 'has', name)) +
+    (quorum ? ` (${quorum})` : '');
   if (gate.unmet && event.step === 'applied')
     return link(sentenceOf(event.object, (name) => `is refused until ${condition(name)}`));
   if (event.step !== 'barrier' || reason.kind === 'need') return link(delayed(event, reason, condition));
@@ -209,7 +217,7 @@ export function gateLink(events: Events, { event: id, on, count, reason }: Gate)
   const event = events[id]!;
   const inputs = on.map((input) => events[input]!);
   const [first] = inputs;
-  if (!first) return linkOf(event, ruledOut(event, reason, undefined, 'can never'), reason);
+  if (!first) return neverLink(event, reason);
   const until = (condition: string): Link =>
     linkOf(
       event,

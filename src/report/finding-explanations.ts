@@ -296,6 +296,32 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
     ],
     cures: ['Lower minAvailable, or raise replicas and minReplicas to it.'],
   },
+  'rollout-blocked': {
+    cause: [
+      'A rolling update stops an old pod only when enough new ones are ready. maxUnavailable is rounded down, so its default of 25% stops none of up to three replicas. If the new pod needs what an old one has, each waits for the other: a ReadWriteOnce or ReadWriteOncePod volume, a host port, a node that anti-affinity allows, or room under a quota. The old pods go on serving.',
+      'It is a deadlock if the manifests decide it, and a race if it depends on the node that the new pod gets. Where one spare node is enough and most clusters have one, it is advice.',
+    ],
+    cures: [
+      'Let old pods stop first: raise maxUnavailable, to 100% for a volume, or take maxSurge from a DaemonSet. Strategy Recreate serves too, but under server-side apply the switch to it is refused until rollingUpdate is removed from the live object.',
+      'Or make room: a ReadWriteMany volume, a spare node, matchLabelKeys: [pod-template-hash] in the anti-affinity, or a higher quota.',
+    ],
+  },
+  'already-taken': {
+    cause: [
+      'A renamed object is a new one beside the old. Helm, Flux and Argo CD with PruneLast create it before they prune, so it is refused, or its pods do not start, while the old one has the node port, the cluster IP, the Ingress host or the volume. The same holds for a hook beside the pod that it shares a volume with.',
+      'A PersistentVolume binds to no second claim, even after the first is gone.',
+    ],
+    cures: [
+      'Keep the old name. Or free the thing in one update, and take it in the next.',
+      "Tideway's own order prunes the old object just before it writes the new one, unless that would delete data.",
+    ],
+  },
+  'over-quota': {
+    cause: [
+      'The objects of the input need more than their ResourceQuota allows, at the end or on the way: a renamed object counts twice until the prune, and a hook runs beside the old pods. LimitRange defaults count. What is outside the input does not, so the real need may be higher.',
+    ],
+    cures: ['Raise the quota, in an update of its own if a hook or a dry run needs the room. Or use less.'],
+  },
   'immutable-field': {
     cause: [
       'The API server refuses an update of certain fields, such as the selector of a Deployment, the pod template of a Job or the roleRef of a binding. A fresh install passes, and the update fails each time that it is tried.',

@@ -189,3 +189,13 @@ export function conditions(statuses: Readonly<Record<string, boolean>>): string 
   );
   return `conditions: [${entries.join(', ')}]`;
 }
+
+/** Whether `subject` is refused while `holder` exists. */
+export function competes(subject: Sketch, holder: Sketch, expected: boolean): Example {
+  return {
+    title: `${subject} ${expected ? 'competes' : 'does not compete'} with ${holder}`,
+    expected,
+    observe: (rules) =>
+      findNeeds(objectsOf([holder, subject].map(manifestOf).join('\n---\n'), 'app'), { rules }).contentions.length > 0,
+  };
+}

@@ -10,6 +10,7 @@ import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Finding } from '../findings/finding.ts';
 import { adviceOnConflict, adviceOnLoss, warningOfData } from '../findings/losses.ts';
 import type { Checker } from '../phases/checker.ts';
+import { contestedIn } from '../phases/guesses.ts';
 import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
 import { cautionOnClaims } from './early-hooks.ts';
 import { describeLostOrder } from './lost-order.ts';
@@ -73,6 +74,7 @@ export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSea
     return { help: `to keep ${hooks} before the rollout, ${keep}. ${otherwise}.` };
   }
   if (bySize[0]) return { help: `${tradeOff(symptom, bySize[0])} No edit was found that passes both.` };
+  if (contestedIn(symptom.fault)) return { help: adviceOn(symptom) };
   const why = isComplete
     ? 'No edit was found that Tideway could check.'
     : 'The search for an edit stopped at its limit.';
@@ -109,6 +111,8 @@ function cautionOn({ edits }: FixCandidate, symptom: Symptom, checker: Checker):
 function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
   const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
   const content = reasonOf(fault.waits[0]!).content?.name;
+  const contested = contestedIn(fault);
+  if (contested && code !== 'needs-retry') return contested.advice;
   const isUnawaited = (object: KubeObject): boolean =>
     object.type === APPLICATION && !hasHealthCheck(analysis.plan.input.settings.argocd, object);
   if (code === 'early-write' && needed.some(isUnawaited))

@@ -3,6 +3,7 @@ import { annotate, describeSetting, setting, type Edit } from '../../deployers/c
 import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
 import { afterTheRollout, EARLY_HOOK_REMEDIES } from './early-hooks.ts';
 import { addDeleteHook, HOOK_REORDERINGS, keepHookAfterSuccess } from './hook-remedies.ts';
+import { stopOldPodsFirst } from './rolling-update.ts';
 import { STATED_ORDER_REMOVALS } from './stated-order.ts';
 
 export interface Remedy {
@@ -76,7 +77,7 @@ function inTier(tier: Remedy['tier'], proposals: readonly ProposeEdits[]): Remed
 
 /** Within a tier, the first of equally small fixes wins. */
 export const REMEDIES: readonly Remedy[] = [
-  ...inTier(0, ofDeployers('setting')),
+  ...inTier(0, [stopOldPodsFirst, ...ofDeployers('setting')]),
   ...renumberings(),
   ...inTier(0, [
     ...ofDeployers('renumber'),

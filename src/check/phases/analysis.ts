@@ -113,6 +113,6 @@ export function analyse(
   const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
   const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: mode, kept });
   const { plan, network } = own;
-  const faults = own.deadlocks.map((waits): Fault => ({ kind: 'deadlock', waits }));
+  const faults = [...own.deadlocks, ...own.blocked].map((waits): Fault => ({ kind: 'deadlock', waits }));
   return { root, phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };
 }

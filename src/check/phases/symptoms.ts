@@ -6,7 +6,7 @@ import type { Move } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault, FaultKind } from '../../prove/fault.ts';
 import type { PhaseAnalysis } from './analysis.ts';
-import { guessBehind, manualSyncBetween } from './guesses.ts';
+import { contestedIn, guessBehind, manualPruneOf, manualSyncBetween } from './guesses.ts';
 
 /** One object that is stuck because a need is not met. */
 export interface Symptom {
@@ -65,14 +65,19 @@ export function symptomOf(analysis: PhaseAnalysis, found: Fault): Symptom | unde
 
   // In a chain of needs, the order holds back the last target.
   const end = waits.findIndex((wait) => reasonOf(wait).kind === 'order');
-  const last = waits.slice(0, Math.max(end, 1)).findLast((wait) => reasonOf(wait).kind === 'need') ?? first;
+  const chain = reason.contested ? [] : waits.slice(0, Math.max(end, 1));
+  const last = chain.findLast((wait) => reasonOf(wait).kind === 'need') ?? first;
   const other = window?.closedBy ?? last.on;
   const direct = other === undefined ? undefined : events[other]!.object;
   const needed = direct ? [direct] : (reason.objects?.slice(1) ?? []);
   const signature = signatureOf(analysis.phase, needer, needed[0]);
   const isOfTiming = fault.kind !== 'deadlock' && analysis.phase !== 'teardown';
-  const guess = guessBehind(fault) ?? (isOfTiming ? manualSyncBetween(analysis.root, needer, needed) : undefined);
-  const kind = guess && isFault(fault) ? 'unproven' : fault.kind;
+  const guess =
+    guessBehind(fault) ??
+    (reason.contested && manualPruneOf(analysis.root, analysis.plan, needed[0])) ??
+    (isOfTiming ? manualSyncBetween(analysis.root, needer, needed) : undefined);
+  const isByChance = fault.kind === 'deadlock' && contestedIn(fault)?.dependsOn !== undefined;
+  const kind = guess && isFault(fault) ? 'unproven' : isByChance ? 'race' : fault.kind;
   return { kind, code: codeOf(fault, reason, stuck), analysis, fault, needer, needed, signature, guess };
 }
 
@@ -94,6 +99,7 @@ function rotateToNeed(waits: readonly Wait[]): readonly Wait[] {
   const start =
     [
       waits.findIndex((wait) => wait.gate.window),
+      waits.findIndex((wait) => reasonOf(wait).contested),
       kinds.findIndex((kind, index) => kind === 'need' && followsOrder(index)),
       kinds.indexOf('need'),
       waits.findIndex((wait) => reasonOf(wait).imposedBy === 'author'),

@@ -127,6 +127,8 @@ export interface TidewayPlan {
   readonly plan: Plan;
   /** Every window has been replaced by a gate, so any schedule of these gates finishes. */
   readonly network: GateIndex;
+  /** The cycles in which an object waits for what another has. No order avoids them, and a run goes ahead. */
+  readonly blocked: readonly (readonly Wait[])[];
   readonly deadlocks: readonly (readonly Wait[])[];
   /** The cycles in which a need overrode the reversed install order of a teardown. */
   readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];

@@ -102,7 +102,7 @@ export function describeEdits(edits: readonly Edit[]): string {
       const settings = same.flatMap(({ sets }) => sets ?? []);
       const merged =
         settings.length === same.length ? [describeSetting(listed(settings)).says] : same.map(({ says }) => says);
-      return merged.map((says) => says.replace('%', () => names));
+      return merged.map((says) => says.replace(/(?<!\d)%/, () => names));
     })
     .join('; ');
 }

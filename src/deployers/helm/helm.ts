@@ -63,8 +63,9 @@ const helmOrder: StackOrder = {
     const { version } = helmSettingsFor(plan, stack);
     const lifecycles = batchesOf(objects.filter(isTemplated), KINDS[version]).flatMap((batch) => {
       sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: `the ${operation}` }, because: INSTALL_ORDER });
+      const serialBatch = removed && sequence.barrier;
       const written = batch.map((object) =>
-        sequence.write(object, { unmet, preflight, isReinstalled: unmet !== 'fail' }),
+        sequence.write(object, { unmet, preflight, serialBatch, isReinstalled: unmet !== 'fail' }),
       );
       sequence.await(
         written.map((lifecycle) => (lifecycle.object.type === CRD ? plan.ready(lifecycle) : lifecycle.applied)),

@@ -101,5 +101,5 @@ export function planFailure(
   cleanUp(sequence, runStage(sequence, others, 'fail'));
   sequence.finish('the end of the failure hooks');
   plan.linkCauses();
-  return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [] };
+  return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [], blocked: [] };
 }

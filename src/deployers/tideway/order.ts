@@ -1,4 +1,5 @@
 import { isPreexisting, START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
+import { linkContentions } from '../../graph/link-contentions.ts';
 import { linkNeeds } from '../../graph/link-needs.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { DropOrder, orderReason, type EventId } from '../../model/graph.ts';
@@ -25,13 +26,15 @@ export function planTideway(root: Stack, input: PlanInput, options: TreeOptions)
   linkPatches(plan);
   linkNeeds(plan, steeringNeeds(input.knowledge), true);
   linkContainers(plan, home);
+  linkContentions(plan, true);
   plan.linkCauses();
 
   const { progress, causes, dropped } = closeWindows(plan);
   const overruled = dropped.filter(
     ({ gate, loop }) => gate.reason.code === REVERSED_ORDER && loop.some((wait) => wait.gate.reason.kind === 'need'),
   );
-  return { plan, network: progress.network, deadlocks: causes, overruled };
+  const blocked = dropped.filter(({ gate }) => gate.reason.contested).map(({ loop }) => loop);
+  return { plan, network: progress.network, deadlocks: causes, overruled, blocked };
 }
 
 function addTeardown(plan: Plan, root: Stack, options: TreeOptions, home: KubeObject | undefined): void {

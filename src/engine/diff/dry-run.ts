@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError, hasStatus } from '../../cluster/port.ts';
-import { isOverQuota } from '../../cluster/retry.ts';
+import { isDenied, isOverQuota, mayBeTaken } from '../../cluster/retry.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { counterpartOf } from '../../kube/field-path.ts';
@@ -21,7 +21,7 @@ import type { Requests } from '../clients/requests.ts';
 import type { DeletionChecker } from '../deletion/deletion-checker.ts';
 import { withoutDropped } from '../execute/dropped-fields.ts';
 import { withOverrides } from '../prepare/eno-overrides.ts';
-import { isAdopted, type PreparedRun } from '../prepare/prepared-run.ts';
+import { followsHolder, isAdopted, type PreparedRun } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
@@ -31,8 +31,6 @@ import { comparable, requestBodyOf } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { warningsAbout, type WarningListener } from '../write/server-warnings.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
-
-const DENIAL = /denied (the )?request/;
 
 export interface DryRunResult {
   readonly result?: JsonObject;
@@ -194,8 +192,9 @@ export class DryRun {
     const message = maskedMessageOf(this.#prepared, error, object);
     const definition = this.#definitions.get(object.type);
     if (definition) return { doubt: `${nameOf(definition)} changes first` };
+    if (mayBeTaken(error) && followsHolder(this.#prepared, lifecycle)) return { doubt: message };
     // An operator's webhook may need a Secret, or a newer operator, that the run applies first.
-    if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(lifecycle)) return { doubt: message };
+    if (isCustom(object) && isDenied(error) && !this.#comesFirst(lifecycle)) return { doubt: message };
     return isFinal(error) ? { rejection: message } : { doubt: message };
   }
 }
@@ -203,10 +202,7 @@ export class DryRun {
 /** Whether the run would get the same error. It may itself fix a missing Namespace or account, a quota or a webhook. */
 function isFinal(error: ApiError): boolean {
   if (/does not support dry run/.test(error.message) || isStaleWrite(error)) return false;
-  if (
-    DENIAL.test(error.message) ||
-    /failed to create typed patch object|cannot (patch|create) resource/.test(error.message)
-  )
+  if (isDenied(error) || /failed to create typed patch object|cannot (patch|create) resource/.test(error.message))
     return true;
   return [400, 413, 422].includes(error.status);
 }

@@ -28,6 +28,7 @@ import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
 import { withOverrides } from '../prepare/eno-overrides.ts';
 import { maskedMessageOf } from '../prepare/run-maskers.ts';
 import { ObjectFailure, VANISHED } from '../walk/run-events.ts';
+import { followsHolder } from '../prepare/prepared-run.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
 import { withIgnoredDifferences } from '../write/ignore-differences.ts';
 import { replacementOf, requestBodyOf, type Body } from '../write/request-body.ts';
@@ -274,7 +275,11 @@ export class ObjectWriter {
     const force = policy.forceConflicts || variant?.force || !isOurs || prepared.adoption?.objects.has(object.key);
     const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
     const send = async (dryRun: boolean): Promise<LiveObject> => {
-      const sent = await serverSideApply(requests, { ...dispatch, dryRun }, context.about(object));
+      const sent = await serverSideApply(
+        requests,
+        { ...dispatch, dryRun, followsHolder: followsHolder(prepared, lifecycle) },
+        context.about(object),
+      );
       context.recordUnapplied(lifecycle, unappliedFields(wanted, body, sent));
       return sent.live;
     };

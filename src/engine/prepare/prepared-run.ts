@@ -1,6 +1,6 @@
 import type { Operation } from '../../deployers/contract/deployer.ts';
 import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
-import { isPreexisting } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { distinctBy } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
@@ -109,6 +109,11 @@ export function initialStates({ entries }: Revision, states: readonly EntryState
 
 function withRuns({ runs }: EntryState): EntryState {
   return runs ? { runs } : {};
+}
+
+/** Whether the run deletes or updates another object first, to free what this write asks for. */
+export function followsHolder({ layout }: PreparedRun, { applied }: ObjectLifecycle): boolean {
+  return layout.network.gatesOf(applied).some(({ reason }) => reason.contested);
 }
 
 /** Whether this run adopts an existing object. */

@@ -2,6 +2,7 @@ import { ApiError } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { entriesOwning, MANAGER, type ValueOwners } from '../../kube/managed-fields.ts';
+import { AUTOSCALERS, scaleTargetOf } from '../../kube/rollout.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
@@ -11,7 +12,6 @@ import type { Body } from './request-body.ts';
 /** These managers write whole manifests, so their fields were declared and not set by a controller at run time. */
 const DEPLOYER_MANAGERS =
   /^(helm|kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|argocd-controller|(kustomize|helm)-controller|kapp|eno)$/;
-const AUTOSCALERS = ['HorizontalPodAutoscaler.autoscaling', 'ScaledObject.keda.sh'];
 const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
 const CA_BUNDLES: Readonly<Record<string, Path>> = {
   'APIService.apiregistration.k8s.io': ['spec', 'caBundle'],
@@ -45,9 +45,9 @@ export function describeConflicts(conflicts: readonly Conflict[]): string {
 export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeObject) => boolean {
   const targets = objects
     .filter(({ type }) => AUTOSCALERS.includes(type))
-    .map(({ body, cluster, home }) => {
-      const target = valueAt(body, 'spec', 'scaleTargetRef');
-      return [cluster, home, textAt(target, 'kind') ?? 'Deployment', textAt(target, 'name')].join();
+    .map((autoscaler) => {
+      const { kind, name } = scaleTargetOf(autoscaler);
+      return [autoscaler.cluster, autoscaler.home, kind, name].join();
     });
   const keys = new Set(targets);
   return ({ cluster, home, kind, name }) => keys.size > 0 && keys.has([cluster, home, kind, name].join());

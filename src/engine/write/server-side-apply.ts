@@ -1,5 +1,5 @@
 import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
-import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
+import { isTransient, mayBeTaken, retryOnConflict } from '../../cluster/retry.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -15,6 +15,8 @@ import type { Body } from './request-body.ts';
 const CREATE_ONLY = '1';
 /** With the usual pauses, about three seconds. */
 const ATTEMPTS_WHILE_SCHEMA_SETTLES = 7;
+/** About half a minute. */
+const ATTEMPTS_AFTER_HOLDER = 13;
 
 export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly object: KubeObject;
@@ -23,6 +25,8 @@ export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   /** The object whose UID is the write's precondition. Without one, the write may only create. */
   readonly live: LiveObject | undefined;
   readonly isAutoscaled: boolean;
+  /** Another object has just given up what this one asks for, which a quota or a webhook may not have seen yet. */
+  readonly followsHolder?: boolean;
 }
 
 export interface ApplyResponse {
@@ -41,10 +45,11 @@ export async function serverSideApply(
   let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };
   const held = live ? withLiveReplicas(body, live) : body;
   if (held !== body && (isAutoscaled || (await hasAutoscaler(requests, object)))) body = held;
-  let schemaAttempts = 0;
+  let [schemaAttempts, takenAttempts] = [0, 0];
   const isWorthRetrying = (error: unknown): boolean =>
     (isTransient(error) && !(dryRun && /failed calling webhook/.test(error.message))) ||
     (!dryRun && isNotThereYet(error, object)) ||
+    (!!dispatch.followsHolder && mayBeTaken(error) && ++takenAttempts < ATTEMPTS_AFTER_HOLDER) ||
     (!dryRun && isCustom(object) && isOffSchema(error) && ++schemaAttempts < ATTEMPTS_WHILE_SCHEMA_SETTLES);
 
   const ceded: UnappliedField[] = [];

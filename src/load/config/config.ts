@@ -102,7 +102,7 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
   const { to, needs, provides, lasting, dryRun, neverReady, operator, finalizer, readyWhen, failedWhen } = rule;
   const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
     source === undefined ? undefined : compileErrorOf(source, variables);
-  const says = [needs, provides, operator, finalizer, readyWhen, failedWhen, neverReady].some(
+  const says = [needs, provides, rule.exclusive, operator, finalizer, readyWhen, failedWhen, neverReady].some(
     (field) => field !== undefined,
   );
   const checks: [Path, string | false | undefined][] = [
@@ -141,6 +141,8 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
     [['provides', 'kindsFrom'], expression(provides?.kindsFrom)],
     [['provides', 'nameFrom'], expression(provides?.nameFrom)],
     [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],
+    [['exclusive', 'namesFrom'], expression(rule.exclusive?.namesFrom)],
+    [['exclusive', 'unless', 'where'], expression(rule.exclusive?.unless?.where)],
     [['readyWhen'], expression(readyWhen)],
     [['failedWhen'], expression(failedWhen)],
   ];

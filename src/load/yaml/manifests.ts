@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { BUILT_IN_TYPES, builtInType } from '../../kube/built-in-types.ts';
 import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Note } from '../../model/need.ts';
-import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
+import { isMarkedAsHook, splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import {
   displayPath,
@@ -16,7 +16,6 @@ import {
 import type { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
-const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const NO_ENTRIES: StringMap = Object.freeze({});
 
@@ -132,7 +131,7 @@ function kindErrorOf(group: string, kind: string): string | undefined {
 /** A hook may have a prefix alone. Its name comes from its content, so that a resumed run finds it again. */
 function generatedName(body: Json, annotations: StringMap): string {
   const prefix = textAt(body, 'metadata', 'generateName');
-  if (!prefix || !HOOK_ANNOTATIONS.some((key) => key in annotations)) return '';
+  if (!prefix || !isMarkedAsHook({ annotations })) return '';
   return prefix + createHash('sha256').update(toJsonText(body)).digest('hex').slice(0, 5);
 }
 

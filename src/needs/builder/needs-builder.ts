@@ -6,6 +6,7 @@ import {
   anyOf,
   type Containment,
   type Content,
+  type Contention,
   type Effect,
   type Facts,
   type Guard,
@@ -60,6 +61,7 @@ export class NeedsBuilder implements Facts {
   readonly provisions = new Provisions();
   readonly needs: Need[] = [];
   readonly guards: Guard[] = [];
+  readonly contentions: Contention[] = [];
   readonly containments: Containment[] = [];
   readonly effects: Effect[] = [];
   readonly problems: Problem[] = [];

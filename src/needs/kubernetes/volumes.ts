@@ -65,10 +65,7 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
     refer(typeOf({ group, kind }), (target) => `The volume is filled from ${target}.`, source, 'name');
   }
 
-  const classes = [...builder.index.within(subject, STORAGE_CLASS), ...(builder.options.storageClasses ?? [])];
-  const storageClass = classes.find(({ name, annotations }) =>
-    className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
-  );
+  const storageClass = storageClassOf(builder, subject);
   if (!storageClass) {
     const message = 'Its storage class is not in the input, and is taken to bind without waiting for a pod.';
     builder.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
@@ -82,7 +79,14 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
   builder.need({ subject, to: 'ready', ...anyOf(consumers, 'admitted'), survives: true, reason });
 }
 
-function suits({ body, labels }: KubeObject, claim: KubeObject): boolean {
+export function storageClassOf({ index, options }: NeedsBuilder, claim: KubeObject): KubeObject | undefined {
+  const className = textAt(claim.body, 'spec', 'storageClassName');
+  return [...index.within(claim, STORAGE_CLASS), ...(options.storageClasses ?? [])].find(({ name, annotations }) =>
+    className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
+  );
+}
+
+export function suits({ body, labels }: KubeObject, claim: KubeObject): boolean {
   const reservedFor = textAt(body, 'spec', 'claimRef', 'name');
   if (reservedFor) return reservedFor === claim.name;
   const [own, wanted] = [body, claim.body].map((one) => textAt(one, 'spec', 'storageClassName') ?? '');

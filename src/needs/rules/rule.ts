@@ -83,6 +83,13 @@ export const RuleSchema = v.strictObject({
     }),
     'What the object brings once it is ready.',
   ),
+  exclusive: described(
+    v.strictObject({
+      namesFrom: v.pipe(v.string(), v.description('CEL over `self` that gives what it takes, each in a few words.')),
+      unless: described(SelectorSchema, 'The rule is off on a cluster where the input has such an object.'),
+    }),
+    'What only one of the matched objects can have. A write that takes it from another is refused.',
+  ),
   operator: described(
     v.union([v.pipe(v.string(), v.nonEmpty()), v.literal(false)]),
     'The workload that reconciles it, as a glob over name or namespace/name, or false if that is not in the input.',

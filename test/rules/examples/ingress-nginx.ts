@@ -1,8 +1,17 @@
-import { makes, release, withValue } from '../example.ts';
+import { competes, makes, release, withValue } from '../example.ts';
 
 const nginx = 'IngressClass.networking.k8s.io/nginx';
+const ingress = (name: string, annotation: string) =>
+  `Ingress.networking.k8s.io ${name} metadata: {annotations: {${annotation}}}; spec: {rules: [{http: {paths: [{backend: {service: {name: web}}}]}}]}`;
+const twins = (annotation: string, expected: boolean) =>
+  competes(ingress('a', annotation), ingress('b', annotation), expected);
 
 export default [
+  twins('kubernetes.io/ingress.class: nginx', true),
+  twins('nginx.ingress.kubernetes.io/ssl-redirect: "true"', true),
+  twins('kubernetes.io/ingress.class: traefik, nginx.ingress.kubernetes.io/ssl-redirect: "true"', false),
+  twins('nginx.ingress.kubernetes.io/canary: "false"', false),
+  twins('', false),
   makes(release('ingress-nginx'), nginx, 'owned'),
   withValue('ingress-nginx', 'controller.ingressClassResource.name=inner').map((installer) =>
     makes(installer, nginx, 'not made'),
