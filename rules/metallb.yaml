@@ -15,3 +15,15 @@ rules:
       kind: [IPAddressPool, L2Advertisement, BGPAdvertisement, BGPPeer, BFDProfile, Community]
     finalizer: false
     readyWhen: 'true'
+
+  # metallb/metallb controller/service.go, internal/allocator/allocator.go
+  - name: metallb-address-in-use
+    match: { group: '', kind: Service, where: "self.spec.type == 'LoadBalancer'" }
+    exclusive:
+      to: ready
+      namesFrom: >-
+        ['metallb.io/loadBalancerIPs', 'metallb.universe.tf/loadBalancerIPs']
+          .filter(key, key in self.metadata.annotations)
+          .map(key, self.metadata.annotations[key].split(',').map(address, self.spec.ports.map(port,
+            'the address ' + address.trim() + ':' + string(port.port) + '/' + port.?protocol.orValue('TCP')))).flatten(2)
+    because: MetalLB gives an address and port to one Service.

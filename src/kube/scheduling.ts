@@ -38,6 +38,10 @@ export function sharedHostPort(one: Workload, other: Workload): string | undefin
   )?.port;
 }
 
+export function hasAntiAffinity({ spec }: Workload): boolean {
+  return listAt(spec, 'affinity', 'podAntiAffinity', REQUIRED).length > 0;
+}
+
 /** Returns the topology key of a required anti-affinity of one workload's pods to the other's. It works both ways. */
 export function repellingKey(one: Workload, other: Workload): string | undefined {
   const keyOf = (from: Workload, to: Workload): string | undefined => {

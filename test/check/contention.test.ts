@@ -1,6 +1,8 @@
 // Old and new compete for what only one can have. Each fault has a look-alike that must stay quiet.
 import { describe, expect, it } from 'vitest';
+import { Checker } from '../../src/check/phases/checker.ts';
 import { describeEdits } from '../../src/deployers/contract/edit.ts';
+import { reach } from '../../src/prove/progress.ts';
 import * as s from './sketches.ts';
 import { table, update } from './update-tables.ts';
 
@@ -39,6 +41,12 @@ describe('a volume', () => {
   const volume = (source: string) => [claim('Once', 'volumeName: v'), `PersistentVolume /v spec: {${source}}`];
   const beside = `affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}`;
   const hook = (metadata = PRE, pod = '') => `«|${job('migrate', metadata, `${DATA}, ${pod}`)}»`;
+  const database = s.statefulSet(
+    'db',
+    '',
+    '',
+    'replicas: 2, volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce]}}]',
+  );
   const RACE = `race ${BLOCKED}`;
   const autoscaler = (least: number) =>
     `HorizontalPodAutoscaler.autoscaling/v2 web spec: {minReplicas: ${least}, scaleTargetRef: {kind: Deployment, name: web}}`;
@@ -85,6 +93,19 @@ describe('a volume', () => {
     ['for a hook', 'helm', [claim(), web(RECREATE), hook()], 'race already-taken: Job/migrate'],
     ['under Argo CD', 'argocd', [claim(), web(RECREATE), hook(s.hook('PreSync'))], 'race already-taken: Job/migrate'],
     ['under Tideway', 'tideway', [claim('OncePod'), web(RECREATE), hook()], 'deadlock already-taken: Job/migrate'],
+    [
+      'as advice if it may scale the pod down',
+      'helm',
+      [claim(), web(RECREATE), hook(PRE, s.runs('kubectl scale deploy/web --replicas=0'))],
+      'unproven already-taken: Job/migrate',
+    ],
+    [
+      "on a StatefulSet's own claim",
+      'helm',
+      [database, `«|${job('migrate', PRE, s.mountsClaim('data-db-1'))}»`],
+      'race already-taken: Job/migrate',
+    ],
+    ['not on one that no pod has', 'helm', [database, `«|${job('migrate', PRE, s.mountsClaim('data-db-2'))}»`]],
     ['not one that follows the pod', 'helm', [claim(), web(RECREATE), hook(PRE, beside)]],
     ['nor one that does not run now', 'helm', [claim(), web(RECREATE), hook(helmHook('pre-install'))]],
     ['nor a Job that has run', 'helm', [claim('OncePod'), web(RECREATE), job('seed', '', DATA)]],
@@ -222,6 +243,8 @@ describe('a Service', () => {
   const exposed = (name: string, port = '30080', metadata = '') =>
     `Service ${name} ${metadata} spec: {type: NodePort, ports: [{port: 80, nodePort: ${port}}]}`;
   const TAKEN = 'already-taken: Service/new';
+  const balanced = (metadata = '') =>
+    `Service ${RENAMED} ${metadata} spec: {type: LoadBalancer, loadBalancerIP: 10.0.0.1, ports: [{port: 80}]}`;
   const moved = [exposed('old', '«30080|30081»'), `«|${exposed('new')}»`];
   const group = annotated({ 'eno.azure.io/readiness-group': '«1|0»' });
   const manual = (policy: string) => ({
@@ -260,8 +283,25 @@ describe('a Service', () => {
       'deadlock already-taken: Service/old',
     ],
     ['with a fixed cluster IP', 'helm', [`Service ${RENAMED} spec: {clusterIP: 10.96.0.10}`], `deadlock ${TAKEN}`],
+    ['with the address of a load balancer', 'argocd', [balanced(PRUNE_LAST)], `deadlock ${TAKEN}`],
+    ['not under Helm, which prunes before it waits', 'helm', [balanced()]],
+    ['nor under Tideway', 'tideway', [balanced()]],
     ['not a headless one', 'helm', [`Service ${RENAMED} spec: {clusterIP: None}`]],
   ]);
+
+  it('is pruned by Tideway only after the hook that its successor waits for', async () => {
+    const [before, after] = await Promise.all([
+      s.load([exposed('old')], 'tideway'),
+      s.load([exposed('new'), job('migrate', PRE)], 'tideway'),
+    ]);
+    const { graph, network } = new Checker(after.root, { ...after.options, before: before.root }).analysisOf('update');
+    const eventOf = (name: string, step: string) =>
+      graph.events.findIndex((one) => one.object?.name === name && one.step === step);
+    const happensWithout = (event: number, other: number) => reach(network, new Set([other])).has(event);
+    expect(happensWithout(eventOf('old', 'deleting'), eventOf('migrate', 'ready'))).toBe(false);
+    expect(happensWithout(eventOf('old', 'deleting'), eventOf('new', 'applied'))).toBe(true);
+    expect(happensWithout(eventOf('new', 'applied'), eventOf('old', 'gone'))).toBe(false);
+  });
 
   it('cannot be installed beside another with its node port', async () => {
     expect(s.faultsOf(await s.checked([exposed('old'), exposed('new')], 'helm'))).toEqual([

@@ -1,7 +1,9 @@
 // Which volumes only one pod, one node or one claim can have.
+import { replicasOf } from '../../kube/rollout.ts';
 import { domainsIn, HOSTNAME } from '../../kube/scheduling.ts';
+import { claimPrefixesOf } from '../../kube/stateful-set.ts';
 import { CLAIM, isRetained, STORAGE_CLASS } from '../../kube/volumes.ts';
-import { listAt, textAt, textsAt, valueAt } from '../../model/json.ts';
+import { listAt, recordAt, textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
@@ -13,10 +15,23 @@ import { revisionsOf } from './revisions.ts';
 const NEVER_ATTACHED =
   /local|host-?path|lvm|zfs|directpv|no-provisioner|nfs|smb|cifs|cephfs|filesystem|efs|azure-?file|file\.csi|filestore|gluster|juicefs/i;
 
-export function claimsOf(index: ObjectIndex, { object, spec }: Workload): KubeObject[] {
-  return listAt(spec, 'volumes').flatMap(
-    (volume) => index.find(object, CLAIM, textAt(volume, 'persistentVolumeClaim', 'claimName') ?? '')[0] ?? [],
-  );
+const MOST_ORDINALS = 100;
+
+/** Returns the names of the claims that a workload's pods mount. Of a StatefulSet's own, those of its first pods do. */
+export function claimNamesOf({ object, spec }: Workload): string[] {
+  const named = listAt(spec, 'volumes').flatMap((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName') ?? []);
+  const length = Math.min(replicasOf(object), MOST_ORDINALS);
+  return [
+    ...named,
+    ...claimPrefixesOf(object.body).flatMap((prefix) => Array.from({ length }, (_, at) => prefix + at)),
+  ];
+}
+
+/** Returns the claim that a StatefulSet makes under a name. */
+export function claimFromTemplate(set: KubeObject, name: string): KubeObject | undefined {
+  const position = claimPrefixesOf(set.body).findIndex((prefix) => name.startsWith(prefix));
+  const body = recordAt(set.body, 'spec', 'volumeClaimTemplates', position);
+  return position < 0 ? undefined : { ...set, kind: CLAIM, type: CLAIM, name, body };
 }
 
 /** Says whether a claim serves one pod or one node at a time. It returns nothing if pods cannot compete for it. */

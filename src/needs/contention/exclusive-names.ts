@@ -1,4 +1,4 @@
-// What the API server or a webhook gives to one object only: a node port, a cluster IP, or what a rule names.
+// What only one object can have: a node port, an address, or what a rule names.
 import { hasNodePorts } from '../../kube/quota.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import type { Reason } from '../../model/graph.ts';
@@ -11,7 +11,11 @@ import { namesFrom, rulesAbout, selects, selectsType } from '../rules/selector.t
 import { adviceOnHolder } from './advice.ts';
 import { revisionsOf, type Revisions } from './revisions.ts';
 
-interface Exclusive {
+export interface Exclusive {
+  /** The objects of the input that may take it. */
+  readonly objects: readonly KubeObject[];
+  /** Whether a second taker is refused, or only does not become ready. */
+  readonly to: 'apply' | 'ready';
   /** Returns what a manifest takes, each in words such as "node port 30080". */
   readonly takenBy: (manifest: KubeObject) => string[];
   readonly reason: Reason;
@@ -21,13 +25,14 @@ interface Exclusive {
 }
 
 // From pkg/registry/core/service/storage/alloc.go of kubernetes/kubernetes. A node port is taken for all protocols.
-const OF_SERVICES: readonly Exclusive[] = [
+const OF_SERVICES: readonly Omit<Exclusive, 'objects'>[] = [
   {
     takenBy: ({ body }) =>
       [
         ...listAt(body, 'spec', 'ports').map((port) => numberAt(port, 'nodePort')),
         numberAt(body, 'spec', 'healthCheckNodePort'),
       ].flatMap((port) => (port && hasNodePorts(body) ? `node port ${port}` : [])),
+    to: 'apply',
     reason: byKubernetes('The API server gives a node port to one Service.'),
     failsDryRun: true,
   },
@@ -36,29 +41,43 @@ const OF_SERVICES: readonly Exclusive[] = [
       [textAt(body, 'spec', 'clusterIP'), ...textsAt(body, 'spec', 'clusterIPs')].flatMap((address) =>
         address && /^[\da-f]*[.:][\da-f.:]+$/i.test(address) ? `the cluster IP ${address}` : [],
       ),
+    to: 'apply',
     reason: byKubernetes('The API server gives a cluster IP to one Service.'),
     failsDryRun: false,
+  },
+  {
+    takenBy: ({ body }) => {
+      const address = textAt(body, 'spec', 'type') === 'LoadBalancer' && textAt(body, 'spec', 'loadBalancerIP');
+      const ports = address ? listAt(body, 'spec', 'ports') : [];
+      return ports.map(
+        (port) => `the address ${address}:${numberAt(port, 'port')}/${textAt(port, 'protocol') ?? 'TCP'}`,
+      );
+    },
+    to: 'ready',
+    reason: byKubernetes('A load balancer gives an address and port to one Service.'),
+    failsDryRun: false,
+    isOptional: true,
   },
 ];
 
 export function exclusiveNames(builder: NeedsBuilder): void {
-  const { index, options } = builder;
-  for (const exclusive of OF_SERVICES) contend(builder, index.ofType('Service'), exclusive);
-  for (const rule of options.rules) {
-    if (!rule.exclusive || rule.source === 'former') continue;
-    const types = index.samples().filter((sample) => selectsType(rule.match, sample));
-    const objects = types.flatMap(({ type }) => index.ofType(type));
-    if (objects.length > 1) contend(builder, objects, ofRule(builder, rule, rule.exclusive));
-  }
+  for (const exclusive of exclusivesOf(builder)) if (exclusive.objects.length > 1) contend(builder, exclusive);
 }
 
-function ofRule(
-  { index }: NeedsBuilder,
-  rule: Rule,
-  { namesFrom: source, unless }: NonNullable<Rule['exclusive']>,
-): Exclusive {
+export function exclusivesOf(builder: NeedsBuilder): Exclusive[] {
+  const ofRules = builder.options.rules.flatMap((rule) => (rule.source !== 'former' && ofRule(builder, rule)) || []);
+  return [...OF_SERVICES.map((one) => ({ ...one, objects: builder.index.ofType('Service') })), ...ofRules];
+}
+
+function ofRule({ index }: NeedsBuilder, rule: Rule): Exclusive | undefined {
+  if (!rule.exclusive) return undefined;
+  const { namesFrom: source, to = 'apply', unless } = rule.exclusive;
+  const types = index.samples().filter((sample) => selectsType(rule.match, sample));
+  if (types.length === 0) return undefined;
   const exempt = new Set(index.objects.filter((one) => unless && selects(unless, one)).map(({ cluster }) => cluster));
   return {
+    objects: types.flatMap(({ type }) => index.ofType(type)),
+    to,
     takenBy: (manifest) =>
       !exempt.has(manifest.cluster) && rulesAbout(manifest, [rule]).length > 0 ? namesFrom(source, manifest) : [],
     reason: byRule(rule, `Rule ${rule.name} allows that to one object.`),
@@ -67,7 +86,8 @@ function ofRule(
   };
 }
 
-function contend(builder: NeedsBuilder, objects: readonly KubeObject[], exclusive: Exclusive): void {
+function contend(builder: NeedsBuilder, exclusive: Exclusive): void {
+  const { objects, to, failsDryRun } = exclusive;
   const taken = new Map<KubeObject, string[]>();
   const takenBy = (manifest?: KubeObject): string[] =>
     manifest ? cached(taken, manifest, () => distinct(exclusive.takenBy(manifest))) : [];
@@ -88,9 +108,9 @@ function contend(builder: NeedsBuilder, objects: readonly KubeObject[], exclusiv
       const isCopy = !takenBy(holder.before).includes(what) && holder.object.namespace !== subject.namespace;
       const claim = isCopy
         ? `The namespaces ${holder.object.namespace} and ${subject.namespace} are taken to be on one cluster.`
-        : isKept && exclusive.isOptional && 'The webhook that refuses duplicates is taken to be on.';
+        : isKept && exclusive.isOptional && 'One controller is taken to serve both, and to refuse duplicates.';
       builder.contentions.push({
-        ...{ subject, to: 'apply', holders: [holder.object], count: 1, isKept, failsDryRun: exclusive.failsDryRun },
+        ...{ subject, to, holders: [holder.object], count: 1, isKept, failsDryRun },
         reason: {
           ...exclusive.reason,
           because: `${nameOf(holder.object)} has ${what}. ${exclusive.reason.because}`,

@@ -5,19 +5,22 @@ import {
   domainsOf,
   followsToNode,
   HOSTNAME,
+  hasAntiAffinity,
   hostPortsOf,
   isConfinedTo,
   repellingKey,
   sharedHostPort,
 } from '../../kube/scheduling.ts';
-import { distinct, pushTo } from '../../model/collections.ts';
+import { CLAIM } from '../../kube/volumes.ts';
+import { distinct, distinctBy, pushTo } from '../../model/collections.ts';
 import type { Guess, Reason } from '../../model/graph.ts';
+import { toJsonText } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
 import { adviceOnHolder } from './advice.ts';
-import { claimsOf, exclusivenessOf } from './claims.ts';
+import { claimFromTemplate, claimNamesOf, exclusivenessOf } from './claims.ts';
 import { changesPods, replicasIn, revisionsOf, rollingUpdateOf, type Revisions } from './revisions.ts';
 
 /** Something that a new pod cannot have while another runs. With no `dependsOn` and no `guess`, that is certain. */
@@ -44,9 +47,9 @@ export function podContentions(builder: NeedsBuilder): void {
   const byShared = new Map<string, Revisions[]>();
   for (const one of all) {
     const services = [one.before, one.after].flatMap((manifest) => serviceOf(manifest) ?? []);
-    const keys = services.flatMap((workload) => sharedKeysOf(builder, workload));
+    const keys = services.flatMap((workload) => sharedKeysOf(workload));
     // Of the pods that anti-affinity may keep a new one from, only those of its predecessor are in its way for good.
-    if (!one.after) keys.push(keyIn(one.object, one.object.home));
+    if (!one.after && services.some(hasAntiAffinity)) keys.push(keyIn(one.object, one.object.home));
     for (const key of distinct(keys)) pushTo(byShared, key, one);
   }
 
@@ -55,7 +58,7 @@ export function podContentions(builder: NeedsBuilder): void {
     const workload = one.after && workloadOf(one.after);
     if (!workload || !startsPodsNow(workload) || replicasIn(builder.index, one.object) === 0) continue;
     addRollout(builder, one, workload);
-    const keys = [...sharedKeysOf(builder, workload), keyIn(one.object, one.object.home)];
+    const keys = [...sharedKeysOf(workload), keyIn(one.object, one.object.home)];
     for (const other of distinct(keys.flatMap((key) => byShared.get(key) ?? []))) {
       // Two new workloads are one pair.
       const isPaired = other.before !== undefined || seen.has(other) || workload.runs === 'task';
@@ -71,9 +74,10 @@ function serviceOf(manifest: KubeObject | undefined): Workload | undefined {
   return workload?.runs === 'service' ? workload : undefined;
 }
 
-function sharedKeysOf({ index }: NeedsBuilder, workload: Workload): string[] {
-  const ports = hostPortsOf(workload).map(({ port }) => keyIn(workload.object, port));
-  return [...claimsOf(index, workload).map(({ key }) => key), ...ports];
+function sharedKeysOf(workload: Workload): string[] {
+  const { object } = workload;
+  const ports = hostPortsOf(workload).map(({ port }) => keyIn(object, port));
+  return [...claimNamesOf(workload).map((name) => keyIn(object, object.home, name)), ...ports];
 }
 
 function addRollout(builder: NeedsBuilder, revisions: Revisions, workload: Workload): void {
@@ -119,6 +123,7 @@ function addRival(builder: NeedsBuilder, own: Revisions, workload: Workload, oth
     if (!isTask || !now) clash = { ...clash, guess: clash.guess ?? SEVERAL_NODES };
   }
   const [subject, holder] = [workload.object, other.object];
+  clash = { ...clash, guess: clash.guess ?? guessAboutScaling(builder, holder) };
   const advice =
     later && isTask && clash.claim
       ? `${clash.dependsOn ? `give ${nameOf(subject)} a required pod affinity to the pods of ${nameOf(holder)}, or ` : ''}do the work of ${nameOf(subject)} in an init container of ${nameOf(holder)}.`
@@ -133,14 +138,35 @@ function addRival(builder: NeedsBuilder, own: Revisions, workload: Workload, oth
   });
 }
 
+/** Charts free a volume for a migration with a hook that scales its holder down. */
+function guessAboutScaling({ index }: NeedsBuilder, holder: KubeObject): Guess | undefined {
+  const scaler = index.workloads.find(({ object, runs, spec }) => {
+    const text = runs === 'task' && object.home === holder.home ? toJsonText(spec) : '';
+    return /\bscale\b/.test(text) && text.includes('--replicas');
+  });
+  const claim = scaler && `${nameOf(scaler.object)} is taken not to scale ${nameOf(holder)} down in time.`;
+  return claim ? { claim, settle: 'If it does, nothing needs doing.' } : undefined;
+}
+
 function reasonOf({ claim, guess }: Clash, because: string, objects: readonly KubeObject[]): Reason {
-  return { ...byKubernetes(because, undefined, claim ? [...objects, claim] : objects), guess };
+  // A claim from a template has the key of its StatefulSet.
+  return {
+    ...byKubernetes(
+      because,
+      undefined,
+      distinctBy([...objects, claim ?? []].flat(), ({ key }) => key),
+    ),
+    guess,
+  };
 }
 
 /** Returns the surest of the things for which the pods compete. */
 function clashOf(builder: NeedsBuilder, workload: Workload, running: Running): Clash | undefined {
-  const held = claimsOf(builder.index, running.workload);
-  const claims = claimsOf(builder.index, workload).filter((claim) => held.includes(claim));
+  const { object: holder } = running.workload;
+  const held = new Set(holder.home === workload.object.home ? claimNamesOf(running.workload) : []);
+  const claims = claimNamesOf(workload)
+    .filter((name) => held.has(name))
+    .flatMap((name) => builder.index.find(holder, CLAIM, name)[0] ?? claimFromTemplate(holder, name) ?? []);
   const clashes = [
     ...claims.map((claim) => volumeClash(builder, claim, workload, running)),
     ...(running.mayFillNodes ? nodeClashes(workload, running) : []),
@@ -170,7 +196,7 @@ function volumeClash(
     return { what, claim, because: `${because} The pods may not share a node.` };
   if (domainsOf(workload, HOSTNAME)?.length === 1 || workload.object.type === DAEMON_SET) return undefined;
   // Several pods that share it already are on one node, or have a volume that does not mind.
-  const isShared = replicasIn(builder.formerIndex, old.object) > 1;
+  const isShared = replicasIn(builder.formerIndex, old.object) > 1 && claim.key !== old.object.key;
   const dependsOn = 'the node that the new pod gets';
   return { what, claim, because, dependsOn, guess: isShared ? SEVERAL_NODES : undefined };
 }

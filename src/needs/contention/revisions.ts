@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { immutableChanges } from '../../kube/immutable-fields.ts';
 import { AUTOSCALERS, overlapOf, replicasOf, scaleTargetOf, type Overlap } from '../../kube/rollout.ts';
 import { distinctBy } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isMarkedAsHook, type KubeObject } from '../../model/object.ts';
 import type { NeedsBuilder } from '../builder/needs-builder.ts';
 import type { ObjectIndex } from '../builder/object-index.ts';
 
@@ -45,6 +46,8 @@ export interface RollingUpdate extends Overlap {
 export function rollingUpdateOf(builder: NeedsBuilder, revisions: Revisions): RollingUpdate | undefined {
   const { before, after } = revisions;
   if (!before || !after || !changesPods(revisions)) return undefined;
+  // A hook is deleted and made again, and so is an object whose immutable selector changes, if it is written at all.
+  if (isMarkedAsHook(after) || immutableChanges(after.type, before.body, after.body).length > 0) return undefined;
   const replicas = { before: replicasIn(builder.formerIndex, before), after: replicasIn(builder.index, after) };
   const overlap = replicas.before > 0 && replicas.after > 0 ? overlapOf(after, replicas) : undefined;
   if (!overlap) return undefined;

@@ -86,9 +86,10 @@ export const RuleSchema = v.strictObject({
   exclusive: described(
     v.strictObject({
       namesFrom: v.pipe(v.string(), v.description('CEL over `self` that gives what it takes, each in a few words.')),
+      to: described(v.picklist(['apply', 'ready']), 'What a second taker cannot do; `apply` by default.'),
       unless: described(SelectorSchema, 'The rule is off on a cluster where the input has such an object.'),
     }),
-    'What only one of the matched objects can have. A write that takes it from another is refused.',
+    'What only one of the matched objects can have.',
   ),
   operator: described(
     v.union([v.pipe(v.string(), v.nonEmpty()), v.literal(false)]),
