@@ -172,6 +172,12 @@ export class Plan implements Graph {
     return { before, after: before && (isPreexisting(lifecycle) || this.notUpdated.has(object)) ? before : object };
   }
 
+  /** Whether the object is on the cluster although the earlier revision did not put it there, as a Namespace can be. */
+  isForeign({ key }: KubeObject): boolean {
+    const { existing, installed } = this.input;
+    return existing?.has(key) === true && installed?.has(key) === false;
+  }
+
   objectWithKey(key: string): KubeObject | undefined {
     return (this.#byKey ??= new Map(this.input.objects.map((object) => [object.key, object]))).get(key);
   }

@@ -104,6 +104,17 @@ describe('within a Helm release', () => {
       [claim(helmHook('pre-install,pre-upgrade'))],
     ],
     'nor one that is dropped on purpose': [[claim(), OTHER], [OTHER]],
+    'a Namespace that was in use is lost when it is declared as a hook': [
+      [OTHER],
+      [OTHER, `Namespace /app ${helmHook('pre-upgrade')}`],
+      'deadlock data-loss: Namespace/app',
+    ],
+    'and is refused as an ordinary object': [
+      [OTHER],
+      [OTHER, 'Namespace /app'],
+      'deadlock ownership-conflict: Namespace/app',
+    ],
+    'a new Namespace may be either': [[OTHER], [OTHER, 'Namespace /a', `Namespace /b ${helmHook('pre-upgrade')}`]],
     'a CRD that moves to crds/ is lost': [[widgets()], { 'crds/a.yaml': [widgets(annotated(KEEP))] }, CRD_LOST],
     'unless it was kept in the templates': [[widgets(annotated(KEEP))], { 'crds/a.yaml': [widgets()] }],
     'a CRD that leaves crds/ is refused': [
@@ -338,6 +349,12 @@ describe('under Argo CD', () => {
     ],
     'but not a CRD, which bears no mark': [apps(widgets(), []), apps([], widgets(), STRICT)],
     'a hook replaces the claim that it was': [[claim(option('Prune=false'))], [claim(hook('PreSync'))], CLAIM_LOST],
+    'and a Namespace that was in use': [
+      [OTHER],
+      [OTHER, `Namespace /app ${hook('PreSync')}`],
+      'deadlock data-loss: Namespace/app',
+    ],
+    'which it adopts as an ordinary object': [[OTHER], [OTHER, 'Namespace /app']],
     'and even a CRD': [[widgets()], [widgets(helmHook('pre-install'))], CRD_LOST],
     'a PreSync hook with another policy takes its place': [[claim()], [claim(hook('PreSync', 0, 'HookFailed'))]],
     'a PostSync hook comes after the prune': [[claim()], [claim(hook('PostSync', 0, 'HookFailed'))], CLAIM_LOST],

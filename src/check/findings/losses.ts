@@ -43,20 +43,17 @@ export function chainOfLoss(analysis: PhaseAnalysis, loss: Loss): Link[] {
     return linkOf({ step: 'deleting', object: subject }, sentenceAbout(subject, predicate), reason);
   };
 
+  const deletion = positionsOf(analysis, deleting);
   const owners = [from, to].flatMap(({ stack }) => stack.owner ?? []);
   const first = loss.isByRole
-    ? about(object, roleChangeOf(move), '', [])
+    ? about(object, roleChangeOf(move), deletion[0]?.reason.because ?? '', [])
     : about(
         to.object,
         `moves from ${nameOfStack(from.stack)} to ${nameOfStack(to.stack)}`,
         ownershipOf(from.stack)?.deletes ?? '',
         owners,
       );
-  const steps = unorderedLinks(
-    analysis,
-    rival ? positionsOf(analysis, rival.write) : [],
-    positionsOf(analysis, deleting),
-  );
+  const steps = unorderedLinks(analysis, rival ? positionsOf(analysis, rival.write) : [], deletion);
   const users = usersOf(analysis, object);
   const usedBy =
     users.length > 0
@@ -87,6 +84,7 @@ function roleOf({ object, stack }: Declaration): string | undefined {
 }
 
 function roleChangeOf({ from, to }: Move): string {
+  if (from === to) return 'exists already, and is now declared as a hook';
   if (roleOf(to) === 'crds/') return 'moves from the templates to crds/';
   return roleOf(from) === 'hook' ? 'becomes a hook that an update runs' : 'becomes a hook';
 }
@@ -106,6 +104,7 @@ export function adviceOnLoss(cause: SymptomGroup, { code, move, isByRole }: Loss
   const inTwoSteps = `first deploy ${protection} on ${names} in ${nameOfStack(from.stack)}, and move ${it} in a later change`;
   if (isByRole && roleOf(to) === 'crds/')
     return `first deploy ${protection} on ${names} in the templates, and move ${it} to crds/, with that annotation, in a later change.`;
+  if (from === to) return `leave ${names} out, and create ${it} before the first install.`;
   if (isByRole)
     return `leave ${names} as in the earlier revision. If a hook needs ${it} sooner, install ${it} first, in a release or stack of its own.`;
   if (!protection)

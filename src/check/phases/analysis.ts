@@ -5,8 +5,9 @@ import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { STORAGE_CLASS } from '../../kube/volumes.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
+import { keyOf } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
-import { allStacks, declarationsIn, objectsIn, type Stack } from '../../model/stack.ts';
+import { allStacks, declarationsIn, objectsIn, type Declaration, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
 import { withBystanders } from '../../needs/bystanders.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
@@ -50,7 +51,7 @@ export function checkedTreeOf(
     : { root: departures?.root ?? after, entries: undefined };
   const former = before && new Map(objectsIn([before]).map((object) => [object.key, object]));
   const installed = departures && groupBy(declarationsIn(before!).filter(isInstalled), ({ object }) => object.key);
-  const existing = former && new Set((installed ?? former).keys());
+  const existing = former && new Set(installed ? [...installed.keys(), ...namespacesOf(installed)] : former.keys());
   const moves = departures && groupBy(departures.moves, ({ to }) => to.object.key);
   const stacks = allStacks([root]);
   const objects = stacks.flatMap((stack) => stack.objects).filter((object) => !departures?.copies.has(object));
@@ -67,6 +68,15 @@ export function checkedTreeOf(
     : own;
   const knowledge = withoutBootstrap(found, root);
   return { root, objects, knowledge, existing, former, installed, moves, entries };
+}
+
+/** Returns the keys of the Namespaces that hold the objects. They exist, even if no manifest has declared them. */
+function namespacesOf(installed: ReadonlyMap<string, readonly Declaration[]>): string[] {
+  return [...installed.values()]
+    .flat()
+    .flatMap(({ object: { cluster, namespace: name } }) =>
+      name ? keyOf({ cluster, group: '', kind: 'Namespace', namespace: '', name }) : [],
+    );
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */

@@ -82,7 +82,8 @@ function guessAboutUnread({ from: { object }, to }: Move): Guess | undefined {
 function lossesByRole({ plan, root }: PhaseAnalysis): Loss[] {
   return declarationsIn(root).flatMap((to): Loss | [] => {
     const earlier = plan.input.installed?.get(to.object.key) ?? [];
-    const from = earlier.find(({ stack }) => isSameStack(stack, to.stack)) ?? earlier[0];
+    const from =
+      earlier.find(({ stack }) => isSameStack(stack, to.stack)) ?? (plan.isForeign(to.object) ? to : earlier[0]);
     const ownership = ownershipOf(to.stack);
     if (!from || !holdsData(from.object) || !ownership || ownership.roleOf(to.object) === 'ordinary') return [];
     // What each update has always replaced holds nothing that was meant to last.

@@ -47,7 +47,9 @@ export class Sync {
     const { objects } = this.#stack;
     const converted = convertedToHooks(this.#plan, this.#stack);
     const tasks = tasksOf(this.#stack, converted, this.#plan.input.settings.argocd);
-    for (const object of converted.keys()) this.#plan.addExisting(object);
+    const isReplaced = (object: KubeObject): boolean =>
+      converted.has(object) || (this.#plan.isForeign(object) && hookTypesOf(object) !== undefined);
+    for (const object of objects.filter(isReplaced)) this.#plan.addExisting(object);
     for (const object of objects) this.#accountForUnapplied(object);
     const preflight = this.#validate();
     refuseShared(this.#plan, this.#stack, preflight.at);

@@ -31,7 +31,7 @@ export const helmOwnership: Ownership = {
   adoption: (names, { owner }) =>
     owner
       ? `remove disableTakeOwnership from ${nameOf(owner)} for this change`
-      : `upgrade once with --take-ownership, or first deploy the label ${MANAGED_BY}: Helm and the annotations ${RELEASE_NAME} and ${RELEASE_NAMESPACE} on ${names}`,
+      : `upgrade once with --take-ownership, or first give ${names} the label ${MANAGED_BY}: Helm and the annotations ${RELEASE_NAME} and ${RELEASE_NAMESPACE} on the cluster`,
 };
 
 /** Returns what an upgrade prunes. That includes an ordinary object that has become a hook or has moved to crds/. */
@@ -69,6 +69,7 @@ export function checkOwnership(sequence: Sequence, stack: Stack): void {
 
 function conflictOver(plan: Plan, stack: Stack, object: KubeObject): Reason | undefined {
   if (inLastRelease(plan, stack, object)) return undefined;
+  if (plan.isForeign(object)) return refusalOf(object, 'The earlier revision used it, but did not make it.');
   const [holder] = plan.input.installed?.get(object.key) ?? [];
   const earlier = holder?.object ?? plan.input.former?.get(object.key);
   if (!earlier || isMarkedFor(stack, holder ?? { object: earlier, stack })) return undefined;
@@ -76,12 +77,21 @@ function conflictOver(plan: Plan, stack: Stack, object: KubeObject): Reason | un
     holder && !isSameStack(holder.stack, stack)
       ? `It belongs to ${nameOfStack(holder.stack)}.`
       : `It was ${isInCrdsFolder(earlier) ? 'in crds/' : 'a hook'}, which gets none of them and stays on the cluster.`;
-  const because = `${CHECK} ${origin}`;
-  const reason = { kind: 'need', because, imposedBy: 'Helm', code: 'ownership-conflict', objects: [object] } as const;
+  const reason = refusalOf(object, origin);
   if (holder) return reason;
   if (!runsOnUpdate(earlier) || deletedByPolicy(earlier, 'hook-succeeded')) return undefined;
   const claim = `${nameOf(object)} was an upgrade hook, so it is there if the release has been upgraded before.`;
   return { ...reason, guess: { claim, settle: 'Look for it on the cluster.' } };
+}
+
+function refusalOf(object: KubeObject, origin: string): Reason {
+  return {
+    kind: 'need',
+    because: `${CHECK} ${origin}`,
+    imposedBy: 'Helm',
+    code: 'ownership-conflict',
+    objects: [object],
+  };
 }
 
 /** The name and the namespace of a release are known only from a HelmRelease. Without one, any are taken to match. */
