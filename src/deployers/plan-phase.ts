@@ -4,6 +4,7 @@ import { linkNeeds } from '../graph/link-needs.ts';
 import { readyWithoutMissing } from '../graph/missing-objects.ts';
 import { Plan, type PlanInput } from '../graph/plan.ts';
 import { orderReason, type EventId, type Graph } from '../model/graph.ts';
+import { valueAt } from '../model/json.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Declaration, type Stack } from '../model/stack.ts';
 import { byKubernetes } from '../needs/builder/needs-builder.ts';
@@ -64,6 +65,7 @@ function addInstalled(plan: Plan, stack: Stack): void {
 
 function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
   const health = orderOf(stack).apply(plan, stack, start);
+  markFinishedJobs(plan, stack);
   const owner = stack.owner && plan.lifecyclesOf(stack.owner).find((lifecycle) => lifecycle.object === stack.owner);
   if (owner && health && !isPreexisting(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
   if (health?.partial) plan.partialHealths.set(health.reason, health.partial);
@@ -78,6 +80,16 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
     if (!lifecycle.existed) plan.wait(childStart, [lifecycle.applied], orderReason(imposedBy, because));
     starts.set(lifecycle.object, childStart);
     applyTree(plan, child, childStart, starts);
+  }
+}
+
+/** An ordinary Job runs again only if its TTL has deleted it, or if the deployer replaces it. */
+function markFinishedJobs(plan: Plan, { objects, owner, deployer }: Stack): void {
+  for (const object of objects.filter(({ type }) => type === 'Job.batch')) {
+    const spec = plan.input.former?.get(object.key)?.body.spec;
+    const mayRun = valueAt(spec, 'ttlSecondsAfterFinished') !== undefined || valueAt(spec, 'suspend') === true;
+    if (mayRun || DEPLOYERS[deployer].avoidsPatch(object, owner)) continue;
+    for (const lifecycle of plan.lifecyclesOf(object)) lifecycle.hasRun = lifecycle.existed;
   }
 }
 

@@ -49,6 +49,8 @@ export interface ObjectLifecycle extends WriteSettings {
   removal?: Removal;
   /** Set if the next lifecycle writes over this one, so that the removal of that one ends both. */
   isOverwritten?: boolean;
+  /** Set for a Job that an earlier revision has run, and that the write leaves as it is. */
+  hasRun?: boolean;
 }
 
 export function isPreexisting(lifecycle: ObjectLifecycle): boolean {

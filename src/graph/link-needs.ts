@@ -119,6 +119,7 @@ class Linker {
         },
       ];
     }
+    if (lifecycle.hasRun && need.to !== 'apply') return [];
     if (isPreexisting(lifecycle)) return [];
     if (need.once) {
       // The pods of an unread chart have no event, and come at some time before it is ready.
@@ -235,6 +236,7 @@ function requestsOf(plan: Plan, { blocks }: Guard, lifecycle: ObjectLifecycle): 
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
   if (isPreexisting(lifecycle)) return [];
+  if (blocks === 'admit' && lifecycle.hasRun) return [];
   if (blocks === 'ready') return [{ event: plan.ready(lifecycle) }];
   if (blocks === 'admit') return [{ event: plan.admitted(lifecycle) }];
   const unmet = lifecycle.webhookUnmet ?? lifecycle.unmet;

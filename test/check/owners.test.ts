@@ -57,6 +57,8 @@ const REFUSED = 'deadlock ownership-conflict: ConfigMap/settings';
 describe('within a Helm release', () => {
   const user = (events) => job('task', helmHook(events, 1), s.mountsConfig('settings'));
   const web = deployment('web', '', s.mountsConfig('settings'));
+  const once = (more = '') => job('task', '', s.mountsConfig('settings')).replace('spec: {', `spec: {${more}`);
+  const EXPIRES = 'ttlSecondsAfterFinished: 60, ';
   const image = (tag) => `containers: [{name: main, image: "task:${tag}"}]`;
   updates('helm', {
     'an object that becomes a hook is pruned after that hook has run': [
@@ -87,6 +89,15 @@ describe('within a Helm release', () => {
     'unless it was kept before': [
       [config(annotated(KEEP)), web],
       [config(helmHook('pre-install')), web],
+    ],
+    'an ordinary Job that has run needs nothing more': [
+      [config(), once()],
+      [config(helmHook('pre-install')), once()],
+    ],
+    'unless its TTL has deleted it': [
+      [config(), once(EXPIRES)],
+      [config(helmHook('pre-install')), once(EXPIRES)],
+      'unproven left-unready: Job/task',
     ],
     'a claim that becomes a hook is lost': [[claim()], [claim(helmHook('pre-install'))], CLAIM_LOST],
     'before-hook-creation deletes even a kept Namespace': [

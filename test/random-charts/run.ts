@@ -13,10 +13,15 @@ let failures = 0;
 
 await playSeeds(seeds, AT_ONCE, async (seed, { kubeconfig }) => {
   const lines: string[] = [];
-  const disagreements = await compare(seed, kubeconfig, (line) => lines.push(line)).then(
-    (own) => (trials.push(...own), own.flatMap(({ disagreement }) => disagreement ?? [])),
-    (error) => [String(error.stack)],
-  );
+  const disagreements: string[] = [];
+  try {
+    const own = await compare(seed, kubeconfig, (line) => lines.push(line));
+    console.error(`seed ${seed}: ${own.map(({ phase, outcome }) => `${phase} ${outcome}`).join(', ')}`);
+    trials.push(...own);
+    disagreements.push(...own.flatMap(({ disagreement }) => disagreement ?? []));
+  } catch (error) {
+    disagreements.push(String(error.stack));
+  }
   if (disagreements.length > 0) failures++;
   if (disagreements.length > 0 || seeds.length === 1)
     console.log([...lines, ...disagreements.map((disagreement) => `seed ${seed}: ${disagreement}`), ''].join('\n'));
