@@ -90,15 +90,6 @@ describe('within a Helm release', () => {
       [config(annotated(KEEP)), web],
       [config(helmHook('pre-install')), web],
     ],
-    'an ordinary Job that has run needs nothing more': [
-      [config(), once()],
-      [config(helmHook('pre-install')), once()],
-    ],
-    'unless its TTL has deleted it': [
-      [config(), once(EXPIRES)],
-      [config(helmHook('pre-install')), once(EXPIRES)],
-      'unproven left-unready: Job/task',
-    ],
     'a claim that becomes a hook is lost': [[claim()], [claim(helmHook('pre-install'))], CLAIM_LOST],
     'before-hook-creation deletes even a kept Namespace': [
       [`Namespace /jobs ${annotated(KEEP)}`],
@@ -162,6 +153,23 @@ describe('within a Helm release', () => {
       [job('task', '', image(2))],
     ],
   });
+
+  describe('with --wait-for-jobs', () =>
+    updates(
+      'helm',
+      {
+        'an ordinary Job that has run needs nothing more': [
+          [config(), once()],
+          [config(helmHook('pre-install')), once()],
+        ],
+        'unless its TTL has deleted it': [
+          [config(), once(EXPIRES)],
+          [config(helmHook('pre-install')), once(EXPIRES)],
+          'race pruned-while-needed: Job/task',
+        ],
+      },
+      { waitForJobs: true },
+    ));
 
   describe('Helm 3', () =>
     updates(

@@ -3,7 +3,12 @@ import { plane } from '../control-plane/live.ts';
 import { compare } from './compare.ts';
 
 /** What real Helm makes of the upgrade of each seed. */
-const SEEDS = [];
+const SEEDS: [number, string][] = [
+  [1, 'fine'],
+  [3, 'refused'],
+  [4, 'stuck'],
+  [17, 'data lost'],
+];
 
 describe.concurrent('check and real Helm agree on a random chart', { timeout: 600_000 }, () => {
   test.for(SEEDS)('with seed %i, whose upgrade is %s', async ([seed, outcome], { expect }) => {
