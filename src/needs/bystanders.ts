@@ -1,12 +1,13 @@
 // A bystander is on the cluster and in no manifest: it is someone else's, or was made at run time.
 import { operatorFinalizersOf } from '../kube/finalizers.ts';
 import { isCustom, parseGroupKind } from '../kube/group-kind.ts';
+import { INGRESS } from '../kube/snapshot/records.ts';
 import type { Snapshot } from '../kube/snapshot/snapshot.ts';
 import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
-import { distinct, pushTo } from '../model/collections.ts';
+import { distinct, distinctBy, pushTo } from '../model/collections.ts';
 import type { Guess } from '../model/graph.ts';
-import type { Containment } from '../model/need.ts';
-import { nameOf, type KubeObject } from '../model/object.ts';
+import type { Containment, Contention } from '../model/need.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../model/object.ts';
 import { byKubernetes, type NeedsOptions } from './builder/needs-builder.ts';
 import { findNeeds, type Needs } from './find-needs.ts';
 
@@ -14,6 +15,8 @@ export interface BystanderOptions extends NeedsOptions {
   readonly snapshot: Snapshot;
   /** The objects of every revision, none of which is a bystander. */
   readonly declared: readonly KubeObject[];
+  /** Whether those include the revision that runs. */
+  readonly knowsEarlier: boolean;
   /** Whether the deployer deletes in the foreground, so that an owner is not gone before its dependents. */
   readonly awaitsDependents: boolean;
 }
@@ -25,11 +28,13 @@ export interface BystanderOptions extends NeedsOptions {
 export function withBystanders(found: Needs, objects: readonly KubeObject[], options: BystanderOptions): Needs {
   const { snapshot, declared } = options;
   const ours = new Set(declared.map((object) => snapshot.find(object)));
-  const candidates = snapshot.types.flatMap((type) => relevantAmong(snapshot, type)).filter((one) => !ours.has(one));
+  const candidates = snapshot.types
+    .flatMap((type) => relevantAmong(snapshot, type, objects))
+    .filter((one) => !ours.has(one));
   if (candidates.length === 0) return found;
   const others = new Set(candidates);
   const former = new Map([...(options.former ?? []), ...candidates.map((one) => [one.key, one] as const)]);
-  const all = findNeeds([...objects, ...candidates], { ...options, former, snapshot: undefined });
+  const all = findNeeds([...objects, ...candidates], { ...options, former });
   const areOurs = (targets: readonly KubeObject[]): boolean => !targets.some((target) => others.has(target));
 
   const needs = all.needs.filter(
@@ -39,6 +44,11 @@ export function withBystanders(found: Needs, objects: readonly KubeObject[], opt
   const guards = all.guards
     .filter(({ guard, subject, backend }) => others.has(guard) && areOurs([subject, ...backend.targets]))
     .map((guard) => ({ ...guard, reason: { ...guard.reason, guess: staysOn(guard.guard) } }));
+  const rivalOf = ({ reason }: Contention): KubeObject | undefined => reason.objects?.find((one) => others.has(one));
+  const contentions = distinctBy(
+    all.contentions.filter((contention) => !others.has(contention.subject) && rivalOf(contention)),
+    (contention) => `${contention.subject.key} ${rivalOf(contention)!.key}`,
+  ).map((contention) => withRival(contention, rivalOf(contention)!, options));
   const needers = new Set(needs.map(({ subject }) => subject));
   const containments = all.containments
     .map((containment) => ({ ...containment, members: containment.members.filter((member) => needers.has(member)) }))
@@ -47,17 +57,42 @@ export function withBystanders(found: Needs, objects: readonly KubeObject[], opt
     ...found,
     needs: [...found.needs, ...needs],
     guards: [...found.guards, ...guards],
+    contentions: [...found.contentions, ...contentions],
     containments: [...found.containments, ...containments, ...ownerships(objects, needers, options)],
-    bystanders: distinct([...needers, ...guards.map(({ guard }) => guard)]),
+    bystanders: distinct([...needers, ...guards.map(({ guard }) => guard), ...contentions.map((one) => rivalOf(one)!)]),
   };
 }
 
-function relevantAmong(snapshot: Snapshot, type: string): KubeObject[] {
+function relevantAmong(snapshot: Snapshot, type: string, objects: readonly KubeObject[]): KubeObject[] {
   if (isCustom(parseGroupKind(type))) {
     const mayWait = snapshot.data.objects[type]!.some(({ finalizers }) => finalizers);
     return mayWait ? snapshot.ofType(type).filter(({ body }) => operatorFinalizersOf(body).length > 0) : [];
   }
-  return [...WEBHOOK_TYPES, API_SERVICE].includes(type) ? snapshot.ofType(type) : [];
+  if (type === 'ResourceQuota' || type === 'LimitRange') {
+    const namespaces = new Set(objects.map(({ namespace }) => namespace));
+    return snapshot.ofType(type).filter(({ namespace }) => namespaces.has(namespace));
+  }
+  const isRival = (type === INGRESS || type === 'Service') && objects.some((object) => object.type === type);
+  return isRival || [...WEBHOOK_TYPES, API_SERVICE].includes(type) ? snapshot.ofType(type) : [];
+}
+
+/** Says whose the holder is. One that a deployer has put beside the subject may be the subject under its former name. */
+function withRival(
+  contention: Contention,
+  rival: KubeObject,
+  { snapshot, knowsEarlier }: BystanderOptions,
+): Contention {
+  const { subject, reason, holders } = contention;
+  if (!holders.includes(rival)) return contention;
+  const deployedBy = snapshot.recordOf(rival)?.deployedBy;
+  const whose = `${fullNameOf(rival)} is on the cluster${deployedBy ? `, from ${deployedBy},` : ''} and not in the input.`;
+  const isRenamed = deployedBy && !knowsEarlier && rival.namespace === subject.namespace;
+  const renamed = {
+    claim: `${nameOf(rival)} is taken not to be something that this change prunes.`,
+    settle: 'Give the revision that runs with --against.',
+  };
+  const guess = reason.guess ?? (isRenamed ? renamed : undefined);
+  return { ...contention, reason: { ...reason, because: `${reason.because} ${whose}`, guess } };
 }
 
 function staysOn(guard: KubeObject): Guess {

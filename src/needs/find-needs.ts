@@ -32,7 +32,7 @@ export interface Needs extends Facts {
   readonly assumed: readonly Note[];
   /** With a snapshot: what neither the input nor the cluster has. */
   readonly absences: readonly Absence[];
-  /** With a snapshot: the objects on the cluster that are in no manifest, and that a need or a guard names. */
+  /** With a snapshot: the objects on the cluster that are in no manifest, and that a need, a guard or a contention names. */
   readonly bystanders?: readonly KubeObject[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly neverReady: ReadonlyMap<KubeObject, Reason>;

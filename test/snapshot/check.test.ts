@@ -6,6 +6,7 @@ import type { DeployerName } from '../../src/model/stack.ts';
 import { findingsJson } from '../../src/report/findings-json.ts';
 import { coverageInWords } from '../../src/report/findings-wording.ts';
 import {
+  annotated,
   briefOf,
   checked,
   deployment,
@@ -13,6 +14,7 @@ import {
   helmHook,
   job,
   load,
+  mountsClaim,
   mountsSecret,
   operator,
   rights,
@@ -169,6 +171,47 @@ describe('objects made at run time', () => {
     expect(await found(input, [guard], 'argocd')).toEqual([
       'teardown unproven webhook-unavailable: ConfigMap/settings',
     ]);
+  });
+});
+
+describe('what others hold', () => {
+  const ingress = (name: string, className = 'nginx', path = '/', metadata = '') =>
+    `Ingress.networking.k8s.io ${name} ${metadata} spec: {ingressClassName: ${className}, rules: [{host: shop.test, http: {paths: [{path: ${path}, backend: {service: {name: web}}}]}}]}`;
+  const classes = ['nginx', 'traefik'].map((name) => `IngressClass.networking.k8s.io /${name}`);
+  const ofRelease = ingress('old', 'nginx', '/', annotated({ 'meta.helm.sh/release-name': 'shop' }));
+  const nodePort = (name: string) => `Service ${name} spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}`;
+  const quota = (used: number) => `ResourceQuota team spec: {hard: {pods: "3"}}, status: {used: {pods: "${used}"}}`;
+  const taken = (kind: string) => [`install ${kind} already-taken: Ingress/web`];
+
+  it.each<[string, Lines, Lines, string[]]>([
+    ['a host', [ingress('web')], [ingress('other/blog')], taken('deadlock')],
+    [
+      'a host under another controller',
+      [ingress('web', 'traefik')],
+      [ingress('other/blog', 'traefik')],
+      taken('unproven'),
+    ],
+    ['a host that may be its own, renamed', [ingress('web')], [ofRelease], taken('unproven')],
+    ['another path', [ingress('web')], [ingress('other/blog', 'nginx', '/blog')], []],
+    ['another class', [ingress('web')], [ingress('other/blog', 'traefik')], []],
+    ['its own host', [ingress('web')], [ingress('web')], []],
+    ['a node port', [nodePort('web')], [nodePort('other/blog')], ['install deadlock already-taken: Service/web']],
+    ['a full quota', [deployment('web')], [quota(3)], ['install deadlock over-quota: Deployment/web']],
+    ['a quota with room', [deployment('web')], [quota(2)], []],
+    ['a quota that it fills itself', [deployment('web')], [quota(3), deployment('web')], []],
+  ])('%s', async (_, input, live, expected) => {
+    expect(await found(input, [classes, live])).toEqual(expected);
+  });
+
+  it('counts the nodes that a rollout has', async () => {
+    const disk = 'PersistentVolumeClaim data spec: {accessModes: [ReadWriteOnce]}';
+    const at = (image: string) => [
+      disk,
+      deployment('web', '', `containers: [{name: c, image: ${image}}], ${mountsClaim('data')}`),
+    ];
+    const on = (...nodes: string[]) => found(at('b'), [at('a'), nodes], 'helm', at('a'));
+    expect(await on('Node /a', 'Node /b')).toEqual(['update race rollout-blocked: Deployment/web']);
+    expect(await on('Node /a')).toEqual([]);
   });
 });
 

@@ -63,6 +63,7 @@ export function checkedTreeOf(
   const found = snapshot
     ? withBystanders(own, objects, {
         ...{ ...options, snapshot, declared: objectsIn(stated ? [after, stated] : [after]) },
+        knowsEarlier: stated !== undefined,
         awaitsDependents: root.deployer === 'argocd',
       })
     : own;

@@ -35,8 +35,8 @@ const FIELDS = new Map(
   Object.entries({
     Secret: 'type immutable',
     ConfigMap: 'immutable',
-    Service: `spec.type spec.selector spec.clusterIP spec.healthCheckNodePort
-      spec.ports.name spec.ports.port spec.ports.targetPort spec.ports.nodePort`,
+    Service: `spec.type spec.selector spec.clusterIP spec.loadBalancerIP spec.healthCheckNodePort
+      spec.ports.name spec.ports.protocol spec.ports.port spec.ports.targetPort spec.ports.nodePort`,
     [INGRESS]: `spec.ingressClassName spec.rules.host spec.rules.http.paths.path
       spec.rules.http.paths.backend.service.name spec.rules.http.paths.backend.service.port`,
     [INGRESS_CLASS]: 'spec.controller',

@@ -1,7 +1,8 @@
 // What only one object can have: a node port, an address, or what a rule names.
 import { hasNodePorts } from '../../kube/quota.ts';
+import { INGRESS } from '../../kube/snapshot/records.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
-import type { Reason } from '../../model/graph.ts';
+import { A_GUESS, type Reason } from '../../model/graph.ts';
 import { listAt, numberAt, textAt, textsAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { byKubernetes, byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
@@ -9,6 +10,7 @@ import { keyIn } from '../builder/object-index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { namesFrom, rulesAbout, selects, selectsType } from '../rules/selector.ts';
 import { adviceOnHolder } from './advice.ts';
+import { routesOf } from './ingress-hosts.ts';
 import { revisionsOf, type Revisions } from './revisions.ts';
 
 export interface Exclusive {
@@ -66,7 +68,24 @@ export function exclusiveNames(builder: NeedsBuilder): void {
 
 export function exclusivesOf(builder: NeedsBuilder): Exclusive[] {
   const ofRules = builder.options.rules.flatMap((rule) => (rule.source !== 'former' && ofRule(builder, rule)) || []);
-  return [...OF_SERVICES.map((one) => ({ ...one, objects: builder.index.ofType('Service') })), ...ofRules];
+  return [
+    ...OF_SERVICES.map((one) => ({ ...one, objects: builder.index.ofType('Service') })),
+    ...ofRules,
+    ...ofAnyController(builder),
+  ];
+}
+
+/** Within one input a shared host is likely to be meant, so this is only for those that others have on a cluster. */
+function ofAnyController({ index, options: { snapshot } }: NeedsBuilder): Exclusive[] {
+  const objects = index.ofType(INGRESS);
+  if (!snapshot || !objects.some((ingress) => snapshot.recordOf(ingress))) return [];
+  const guess = {
+    claim:
+      'Its controller is taken to refuse a host and path that another Ingress has, or to serve only one of the two.',
+    settle: 'If each gets an address of its own, accept the finding in tideway.yaml.',
+  };
+  const reason = { ...byKubernetes('A request goes to one Ingress.'), imposedBy: A_GUESS, guess };
+  return [{ objects, to: 'apply', takenBy: (ingress) => routesOf(ingress, snapshot), reason, failsDryRun: false }];
 }
 
 function ofRule({ index }: NeedsBuilder, rule: Rule): Exclusive | undefined {
@@ -106,9 +125,14 @@ function contend(builder: NeedsBuilder, exclusive: Exclusive): void {
       met.add(holder);
       const isKept = takenBy(holder.after).includes(what);
       const isCopy = !takenBy(holder.before).includes(what) && holder.object.namespace !== subject.namespace;
+      // Without its webhook a controller serves only one of the two, which is no better for the Ingress that runs.
+      const isRunning = builder.options.snapshot?.recordOf(holder.object) !== undefined;
       const claim = isCopy
         ? `The namespaces ${holder.object.namespace} and ${subject.namespace} are taken to be on one cluster.`
-        : isKept && exclusive.isOptional && 'One controller is taken to serve both, and to refuse duplicates.';
+        : isKept &&
+          !isRunning &&
+          exclusive.isOptional &&
+          'One controller is taken to serve both, and to refuse duplicates.';
       builder.contentions.push({
         ...{ subject, to, holders: [holder.object], count: 1, isKept, failsDryRun },
         reason: {

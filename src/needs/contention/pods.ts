@@ -169,7 +169,7 @@ function clashOf(builder: NeedsBuilder, workload: Workload, running: Running): C
     .flatMap((name) => builder.index.find(holder, CLAIM, name)[0] ?? claimFromTemplate(holder, name) ?? []);
   const clashes = [
     ...claims.map((claim) => volumeClash(builder, claim, workload, running)),
-    ...(running.mayFillNodes ? nodeClashes(workload, running) : []),
+    ...(running.mayFillNodes ? nodeClashes(workload, running, nodesFor(builder, workload)) : []),
   ];
   const doubtOf = ({ guess, dependsOn }: Clash): number => (guess ? 2 : dependsOn ? 1 : 0);
   return clashes.filter((clash) => clash !== undefined).sort((a, b) => doubtOf(a) - doubtOf(b))[0];
@@ -195,13 +195,18 @@ function volumeClash(
   if (areKeptApart(workload, old) || repellingKey(workload, old))
     return { what, claim, because: `${because} The pods may not share a node.` };
   if (domainsOf(workload, HOSTNAME)?.length === 1 || workload.object.type === DAEMON_SET) return undefined;
+  if (nodesFor(builder, workload) === 1) return undefined;
   // Several pods that share it already are on one node, or have a volume that does not mind.
   const isShared = replicasIn(builder.formerIndex, old.object) > 1 && claim.key !== old.object.key;
   const dependsOn = 'the node that the new pod gets';
   return { what, claim, because, dependsOn, guess: isShared ? SEVERAL_NODES : undefined };
 }
 
-function nodeClashes(workload: Workload, running: Running): (Clash | undefined)[] {
+function nodesFor({ options }: NeedsBuilder, { object }: Workload): number | undefined {
+  return (object.cluster === undefined && options.snapshot?.data.nodes) || undefined;
+}
+
+function nodeClashes(workload: Workload, running: Running, nodes = Infinity): (Clash | undefined)[] {
   const old = running.workload;
   const port = areKeptApart(workload, old) ? undefined : sharedHostPort(workload, old);
   const key = repellingKey(workload, old);
@@ -209,7 +214,8 @@ function nodeClashes(workload: Workload, running: Running): (Clash | undefined)[
     const room = roomFor(workload, running, topology);
     if (room !== 'unknown') return room === 'none' ? clash : undefined;
     const domain = topology === HOSTNAME ? 'node' : `value of ${topology}`;
-    if (isLikely) return { ...clash, dependsOn: `whether another ${domain} is free` };
+    // An autoscaler may add a node, so even a full cluster leaves it open.
+    if (isLikely || nodes <= running.pods) return { ...clash, dependsOn: `whether another ${domain} is free` };
     const claim = `The old pods are taken to use each ${domain} that suits the new one.`;
     return { ...clash, guess: { claim, settle: `With a ${domain} to spare, nothing needs doing.` } };
   };

@@ -92,7 +92,7 @@ class Room {
 
   check(): void {
     const lasting = this.#users.filter(({ old, now }) => !old.isPassing && !now.isPassing);
-    const start = lasting.reduce((sum, { old }) => sum + old.total, 0);
+    const start = lasting.reduce((sum, { old }) => sum + old.total, this.#usedByOthers());
     const growthOf = ({ old, now }: User): number => Math.max(now.total - old.total, 0);
     const growth = lasting.reduce((sum, user) => sum + growthOf(user), 0);
     let used = start;
@@ -103,6 +103,17 @@ class Room {
     }
     for (const user of this.#users)
       if (user.now.isPassing && user.now.total > 0) this.#need(user, start + user.now.total);
+  }
+
+  /** What a snapshot shows to be in use beyond the input. That cannot be told while the input's own share is unknown. */
+  #usedByOthers(): number {
+    const { snapshot } = this.#builder.options;
+    const used = amountAt(snapshot?.find(this.#quota.object)?.body, 'status', 'used', this.#resource);
+    if (!used || this.#users.some(({ object, before }) => !before && snapshot!.has(object) !== false)) return 0;
+    return Math.max(
+      this.#users.reduce((rest, { old }) => rest - old.total, used),
+      0,
+    );
   }
 
   /** Makes an object wait until `used` fits, and returns whether it ever does. */
