@@ -90,6 +90,8 @@ describe('a hook that comes before a Service', () => {
     ...waits.map((test): Row => [`waits: ${test}`, until(test), STUCK]),
     ...others.map((test): Row => [`does not wait for it: ${test}`, until(test)]),
     ['is fine after it', [DB, job('setup', helmHook('post-install'), runs(POLL))]],
+    ["retries with Bitnami's function", hook(runs('. /lib.sh; up() { nc db 5432; }; retry_while up || exit 1')), STUCK],
+    ['gets what it has applied', hook(runs('kubectl apply -f /db.yaml && kubectl get service db'))],
     ['may ignore a failure', hook(runs('curl db:5432 || true'))],
     [
       'may go on to something that needs it',
@@ -162,6 +164,13 @@ describe('what a name needs behind it', () => {
 
   table('argocd', [
     ['a connection needs a backend', late('', 'nc db 5432'), WEB],
+    ['and so does a loop over its addresses', late('', 'kubectl get ep db -o jsonpath={..addresses} | grep ip'), WEB],
+    ['not one over the Service', late('', 'kubectl get service db')],
+    [
+      'a guess is reported once',
+      [service(wave(1)), job('setup', wave(0), names('db')), deployment('web', wave(2))],
+      GUESSED,
+    ],
     ['a look-up does not', late('', 'nslookup db')],
     ['unless the Service is headless', late(HEADLESS, 'nslookup db'), WEB],
     ['two init containers wait for each other', mutual(HEADLESS, 'nslookup db'), WEB],
@@ -194,6 +203,38 @@ describe('what a name needs behind it', () => {
     ],
     'teardown',
   );
+});
+
+describe('an init container whose Service is deployed later', () => {
+  const web = (metadata = '') => deployment('web', metadata, init(runs(POLL)));
+  const WEB = 'deadlock wait-cycle: Deployment/web';
+  const fleet = (first: string, second: string) => ({
+    'root.yaml': [
+      s.kustomization(first, 'wait: true, targetNamespace: app'),
+      s.kustomization(second, `targetNamespace: app, ${s.dependsOn(first)}`),
+    ],
+    'web/all.yaml': [web()],
+    'db/all.yaml': DB,
+  });
+  const group = s.annotated({ 'kapp.k14s.io/change-group': 'web' });
+  const rule = (order: string) => s.annotated({ 'kapp.k14s.io/change-rule': `upsert ${order} upserting web` });
+
+  table('flux', [
+    ['by dependsOn', fleet('web', 'db'), WEB],
+    ['not the other way round', fleet('db', 'web')],
+  ]);
+  table('kapp', [
+    ['by a change rule', [web(group), service(), statefulSet('db', rule('after'))], WEB],
+    ['not the opposite rule', [web(group), service(), statefulSet('db', rule('before'))]],
+  ]);
+  table('helm', [
+    [
+      'or is renamed under it',
+      [web(), service().replace('db', 'db«|2»'), DB[1]!],
+      'race pruned-while-needed: Deployment/web',
+    ],
+    ['not if only its backend is', [web(), service(), DB[1]!.replace('db', 'db«|2»')]],
+  ]);
 });
 
 describe('what a Job makes', () => {
@@ -230,6 +271,11 @@ describe('what a Job makes', () => {
       [awaiting, job('setup', helmHook('pre-install', 0, 'hook-succeeded'))],
       'deadlock deleted-too-early: Deployment/web',
     ],
+    [
+      'nor in an upgrade, if the install left it',
+      [awaiting, job('setup', helmHook('pre-install')), '«|ConfigMap new»'],
+    ],
+    ['nor if each upgrade runs it again', [awaiting, job('setup', PRE), '«|ConfigMap new»']],
     ['not if it stays', [awaiting, job('setup', helmHook('pre-install'))]],
   ]);
 });
@@ -282,7 +328,24 @@ describe('a NetworkPolicy', () => {
     ['is new beside one that denies', [upgrade('pre-upgrade'), deny('Ingress'), `«|${from(0)}»`], DENIED],
     ['not if both are new', [upgrade('pre-upgrade'), `«|${deny('Ingress')}»`, `«|${from(0)}»`]],
     ['gains its rule after the hook', [upgrade('pre-upgrade'), gains], DENIED],
+    [
+      'is pruned while the denial stays',
+      [upgrade('post-upgrade'), deny('Ingress'), `«${from(0)}|»`],
+      'deadlock pruned-while-needed: Job/setup',
+    ],
+    ['not with the denial', [upgrade('post-upgrade'), `«${deny('Ingress')}|»`, `«${from(0)}|»`]],
+    ['nor if it is renamed', [upgrade('post-upgrade'), deny('Ingress'), from(0).replace('from-', '«old|new»-')]],
     ['or before it', [upgrade('post-upgrade'), gains]],
   ]);
+  const leaving = [
+    DB,
+    job('setup', helmHook('pre-delete'), runs(POLL)),
+    job('last', helmHook('post-delete'), runs('kubectl get nodes')),
+  ];
+  table(
+    'helm',
+    [['lets delete hooks through', [leaving, deny('Ingress, Egress'), from(0), to('all', 0, '')]]],
+    'teardown',
+  );
   table('tideway', [['is ordered by Tideway', [DB, job('setup', '', runs(POLL)), deny('Ingress'), from(-1)]]]);
 });

@@ -42,6 +42,7 @@ const WAITS = [
   'nc db; code=$?; run; exit $code',
   'for i in $(seq 60); do nc db && exec true; sleep 2; done; exit 1',
   'for i in {1..30}; do nc db && break; [ $i = 30 ] && exit 1; sleep 1; done; run',
+  'for i in $(seq 1 600); do nc db && break; [ $i -eq 600 ] && exit 1; done; run',
   'for ((i = 0; i < 9; i++)); do nc db && exit; done; false',
   'ok=no; for i in 1 2 3; do if nc db; then ok=yes; break; fi; done; [ $ok = yes ] || exit 1; run',
   'i=0; while [ $i -lt 30 ]; do nc db && break; i=$((i + 1)); done; if [ $i -eq 30 ]; then exit 1; fi; run',

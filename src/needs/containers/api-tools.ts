@@ -56,7 +56,7 @@ const API_TOOLS: Readonly<Record<string, ApiTool>> = {
         createsSecret(name + (flag('secrets-name-suffix') ?? ''), flag('namespace') ?? variable('CONTOUR_NAMESPACE')),
       ),
   },
-  // envoyproxy/gateway internal/cmd/certgen.go
+  // envoyproxy/gateway internal/provider/kubernetes/secrets.go
   'envoy-gateway': {
     title: 'envoy-gateway certgen',
     valued: [],

@@ -37,8 +37,8 @@ export interface ContainerRun {
   readonly commandPath: Path;
   /** Whether it must end, and succeed, before the workload is ready: an init container, or any container of a Job. */
   readonly mustSucceed: boolean;
-  readonly variables: Environment['variables'];
-  /** The command is read on first use. */
+  /** The variables and the command are read on first use. */
+  readonly environment: () => Environment;
   readonly calls: () => readonly Call[];
 }
 
@@ -49,15 +49,19 @@ export function containerRuns(index: ObjectIndex, workload: Workload): readonly 
   const read = (field: string, container: Json, position: number): ContainerRun => {
     const path = [...specPath, field, position];
     const ends = runs === 'task' || (runs === 'service' && field === 'initContainers');
-    const environment = environmentOf(index, workload, container);
+    let known: Environment | undefined;
+    const environment = (): Environment => (known ??= environmentOf(index, workload, container));
     let calls: Call[] | undefined;
     return {
       path,
       commandPath: [...path, textsAt(container, 'args').length > 0 ? 'args' : 'command'],
       mustSucceed: ends && textAt(container, 'restartPolicy') !== 'Always',
-      variables: environment.variables,
+      environment,
       calls: () =>
-        (calls ??= callsOf(argvOf(container, environment), surroundingsOf(index, workload, container, environment))),
+        (calls ??= callsOf(
+          argvOf(container, environment()),
+          surroundingsOf(index, workload, container, environment()),
+        )),
     };
   };
   return cached(

@@ -12,6 +12,8 @@ export interface KubectlCall {
   readonly flags: ReadonlyMap<string, string>;
   /** The container cannot succeed unless the call does. */
   readonly isRequired: boolean;
+  /** A loop repeats it until it gives what the script wants. */
+  readonly isRetried: boolean;
   /** The script may leave the call out, or provides for its failure. */
   readonly optional: boolean;
   /** Set if the container runs another tool, which does what this call would. */
@@ -37,8 +39,8 @@ export function blockingCalls(index: ObjectIndex, workload: Workload): KubectlCa
       asKubectl(call).map(({ args, tool }): KubectlCall => {
         const { words, flags } = parseArguments(args, TAKES_VALUE);
         const named = new Map([...flags].map(([name, values]) => [ALIASES[name] ?? name, values.at(-1)!]));
-        const { isRequired, isUnconditional } = call;
-        return { words, flags: named, isRequired, optional: !isRequired && !isUnconditional, tool, path };
+        const { isRequired, isRetried, isUnconditional } = call;
+        return { words, flags: named, isRequired, isRetried, optional: !isRequired && !isUnconditional, tool, path };
       }),
     ),
   );

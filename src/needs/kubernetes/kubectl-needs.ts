@@ -17,12 +17,15 @@ export function kubectlNeeds(builder: NeedsBuilder, backends: ServiceBackends): 
   const { index } = builder;
   for (const workload of index.workloads) {
     const subject = workload.object;
+    let hasWritten = false;
     for (const call of blockingCalls(index, workload)) {
       const { words, flags, optional, isRequired, tool, path } = call;
       if (!reachesOwnCluster(call) || flags.has('field-selector')) continue;
       const verb = words[0] === 'rollout' ? `rollout ${words[1]}` : (words[0] ?? '');
       const releases = verb === 'patch' && removesFinalizers(flags.get('patch') ?? '');
-      const state = verb === 'get' && isRequired ? 'exists' : awaitedState(verb, flags);
+      // A script may get what it has just made.
+      hasWritten ||= !tool && (verb === 'create' || verb === 'apply');
+      const state = verb === 'get' && isRequired && !hasWritten ? polledState(call) : awaitedState(verb, flags);
       if (!state && !releases && verb !== 'delete') continue;
 
       const operands = words.slice(verb.split(' ').length);
@@ -39,7 +42,9 @@ export function kubectlNeeds(builder: NeedsBuilder, backends: ServiceBackends): 
       const base = { subject, to: 'ready', survives: !looksAgain, reason } as const;
       const isList = verb === 'get' && flags.has('selector');
       builder.need({ ...base, ...(isList ? anyOf : allOf)(targets, state) });
-      for (const service of tool && state === 'ready' ? targets.filter(({ type }) => type === 'Service') : []) {
+      for (const service of (tool || verb === 'get') && state === 'ready'
+        ? targets.filter(({ type }) => type === 'Service')
+        : []) {
         for (const behind of backends.at(service).slice(1)) builder.need({ ...base, ...behind });
       }
       const secret = /^secrets?[/ ]([^ ]+)$/.exec(operands.join(' '))?.[1];
@@ -53,6 +58,12 @@ export function kubectlNeeds(builder: NeedsBuilder, backends: ServiceBackends): 
         builder.refer({ subject, to: 'ready', state, type: 'Secret', name: secret, namespace, reason });
     }
   }
+}
+
+/** A loop that reads one of these fields waits for more than the object's existence. */
+function polledState({ isRetried, flags }: KubectlCall): NeededState {
+  const fields = /\.status\.(succeeded|readyReplicas|availableReplicas)|=="(Complete|Ready|Available)"|\.addresses\b/;
+  return isRetried && fields.test(flags.get('output') ?? '') ? 'ready' : 'exists';
 }
 
 function awaitedState(verb: string, flags: KubectlCall['flags']): NeededState | undefined {

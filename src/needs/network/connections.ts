@@ -40,7 +40,8 @@ function connectionsOfRun(index: ObjectIndex, workload: Workload, run: Container
   });
   // Text such as redis:7 is an address only if the Service has that port.
   const named = (address: Address, isKnown: boolean, path?: Path): Connection | [] => {
-    const found = connection({ ...address, demand: address.port ? 'answer' : 'name' }, isKnown, path);
+    // Without a port, all that is known is that the name must resolve.
+    const found = connection({ ...address, demand: isKnown && !address.port ? 'name' : 'answer' }, isKnown, path);
     const ports = listAt(found.service?.body, 'spec', 'ports').map((port) => numberAt(port, 'port'));
     return found.service && (!address.port || ports.length === 0 || ports.includes(address.port)) ? found : [];
   };
@@ -54,7 +55,7 @@ function connectionsOfRun(index: ObjectIndex, workload: Workload, run: Container
   });
   // If a script runs only programs that are known, then all that it needs is known.
   if (others.length === 0) return ofClients.filter(({ isKnown, isOptional }) => isKnown || isOptional || !mustSucceed);
-  const ofVariables = [...run.variables].flatMap(([name, value]) =>
+  const ofVariables = [...run.environment().variables].flatMap(([name, value]) =>
     addressesInSetting(name, value).flatMap((address) => named(address, false, [...run.path, 'env'])),
   );
   return [...ofClients, ...ofOthers, ...ofVariables];

@@ -91,6 +91,9 @@ class CallReader extends SyntaxWalk {
     if (name === 'eval' && args.every(isKnown)) return this.#script(args.join(' '), state, context);
     const sourced = name === '.' || name === 'source' ? file(args[0] ?? '') : undefined;
     if (sourced !== undefined) return asFunction(state, this.#script(sourced, state, context));
+    // Bitnami's images have this function, which repeats its first argument and fails if that never succeeds.
+    if (name === 'retry_while')
+      return this.execute((args[0] ?? '').split(' '), state, { ...context, isTested: true, isInLoop: true });
     if (WRAPPERS.has(name)) return this.#wrapped(name, args, state, context);
     // A trap may turn a failure into a success, and `break 2` leaves a loop that is not followed here.
     if (name === 'trap')

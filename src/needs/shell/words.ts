@@ -30,7 +30,7 @@ export function fieldsOf(word: Word, scope: Scope): string[] {
   const separators = scope.variable('IFS') ?? ' \t\n';
   const pieces = word.parts.map((part) => {
     const value = valueOf(part, scope);
-    if (part.type === 'BraceExpansion') return word.parts!.length === 1 ? value : UNKNOWN;
+    if (part.type === 'BraceExpansion') return word.parts!.length > 1 && value.includes(NEXT_ITEM) ? UNKNOWN : value;
     if (part.type === 'Glob' && part.kind !== 'question') return UNKNOWN;
     if (!part.type.endsWith('Expansion')) return value;
     return [...value].map((letter) => (separators.includes(letter) ? NEXT_ITEM : letter)).join('');
@@ -43,7 +43,9 @@ export function fieldsOf(word: Word, scope: Scope): string[] {
 /** The output of `seq`, or the items of `{1..9}`. */
 export function sequence(first: number, last: number): string[] {
   const length = last - first + 1;
-  if (!Number.isInteger(length) || length < 1 || length > MAX_ROUNDS) return [UNKNOWN];
+  if (!Number.isInteger(length) || length < 1) return [UNKNOWN];
+  // One item that is partly unknown stands for all those between the ends.
+  if (length > MAX_ROUNDS) return [String(first), `1${UNKNOWN}`, String(last)];
   return Array.from({ length }, (_, index) => String(first + index));
 }
 
@@ -67,6 +69,7 @@ function valueOf(part: WordPart, scope: Scope): string {
     case 'BraceExpansion': {
       const [, first, last] = /^\{(\d+)\.\.(\d+)\}$/.exec(part.text) ?? [];
       if (first) return sequence(Number(first), Number(last)).join(NEXT_ITEM);
+      if (!part.text.includes(',') && !part.parts) return /^\{\w+\.\./.test(part.text) ? UNKNOWN : part.text;
       return /^\{[\w.,:-]+\}$/.test(part.text) ? part.text.slice(1, -1).replaceAll(',', NEXT_ITEM) : UNKNOWN;
     }
     default:
