@@ -19,6 +19,7 @@ export function linkContentions(plan: Plan, steering: boolean): void {
   if (phase === 'teardown' || knowledge.contentions.length === 0) return;
   const earlier = groupBy(plan.gates, ({ event }) => event);
   for (const contention of knowledge.contentions) {
+    if (contention.reason.contested?.podsToStop && plan.recreated.has(contention.subject)) continue;
     for (const lifecycle of plan.lifecyclesOf(contention.subject)) {
       const hasRun = lifecycle.existed && isTask(lifecycle.object);
       if (isPreexisting(lifecycle) || hasRun || (lifecycle.existed && plan.notUpdated.has(lifecycle.object))) continue;

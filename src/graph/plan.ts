@@ -51,6 +51,8 @@ export class Plan implements Graph {
   readonly absences = new Map<KubeObject, string>();
   /** Why an object that exists keeps its old revision, whatever its new manifest says. */
   readonly notUpdated = new Map<KubeObject, string>();
+  /** The objects that their deployer deletes and makes again, instead of updating them. */
+  readonly recreated = new Set<KubeObject>();
   /** For each write, the objects that must be Healthy before the deployer notices its failure and retries. */
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
   /** The stacks that can be ready without some objects, by the reason of the gate that awaits them all. */

@@ -64,6 +64,22 @@ describe('a volume', () => {
     ['nor if both limits round to nothing', 'helm', [claim(), web(rolling('maxSurge: 0'))]],
     ['but with 99% of one replica', 'helm', [claim(), web(rolling('maxUnavailable: 99%'))], RACE],
     ['not in a StatefulSet', 'helm', [claim(), web({ kind: 'StatefulSet.apps' })]],
+    [
+      'nor if Argo CD makes it again',
+      'argocd',
+      [claim(), web({ metadata: annotated({ [s.OPTIONS]: 'Force=true,Replace=true' }) })],
+    ],
+    [
+      'but if it only replaces it',
+      'argocd',
+      [claim(), web({ metadata: annotated({ [s.OPTIONS]: 'Replace=true' }) })],
+      RACE,
+    ],
+    [
+      'nor if kapp makes it again',
+      'kapp',
+      [claim(), web({ metadata: annotated({ 'kapp.k14s.io/update-strategy': 'always-replace' }) })],
+    ],
     ['nor when it is paused', 'helm', [claim(), web({ spec: 'paused: true' })]],
     ['nor from no replicas', 'helm', [claim(), web({ spec: 'replicas: «0|1»' })]],
     ['nor if the old pod did not mount it', 'helm', [claim(), app('web', `«|${DATA}»`)]],

@@ -191,11 +191,12 @@ export function conditions(statuses: Readonly<Record<string, boolean>>): string 
 }
 
 /** Whether `subject` is refused while `holder` exists. */
-export function competes(subject: Sketch, holder: Sketch, expected: boolean): Example {
+export function competes(subject: Sketch, holder: Sketch, expected: boolean, ...others: Sketch[]): Example {
   return {
     title: `${subject} ${expected ? 'competes' : 'does not compete'} with ${holder}`,
     expected,
     observe: (rules) =>
-      findNeeds(objectsOf([holder, subject].map(manifestOf).join('\n---\n'), 'app'), { rules }).contentions.length > 0,
+      findNeeds(objectsOf([holder, subject, ...others].map(manifestOf).join('\n---\n'), 'app'), { rules }).contentions
+        .length > 0,
   };
 }

@@ -154,6 +154,8 @@ export class Sync {
     const isOwn = (lifecycle: ObjectLifecycle): boolean => isPreexisting(lifecycle) || this.#hooks.includes(lifecycle);
     const former = settings.hook ? plan.lifecyclesOf(object).findLast((one) => !one.removal && isOwn(one)) : undefined;
     const lifecycle = batches.write(object, settings);
+    if (['Replace', 'Force'].every((option) => syncOption(option, object, this.#stack.owner) === 'true'))
+      plan.recreated.add(object);
     if (former && policiesOf(object).includes('BeforeHookCreation')) {
       const { gone } = plan.remove(former, batches.barrier, { ...batches.reason, because: REPLACES });
       plan.wait(lifecycle.applied, [gone], batches.reason);

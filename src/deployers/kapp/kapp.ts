@@ -39,6 +39,7 @@ const kappOrder: StackOrder = {
         preflight: { at, because, covers: ({ role, targets }) => role === 'kind' && targets[0]?.type !== CRD },
       });
       if (object.annotations[KAPP_UPDATE] === 'skip') plan.notUpdated.set(object, `has ${KAPP_UPDATE}: skip`);
+      if (object.annotations[KAPP_UPDATE] === 'always-replace') plan.recreated.add(object);
       const converged = whenConverged(plan, lifecycle, configs);
       return { object, verb: 'upsert', starts: lifecycle.applied, converged, ...orderingOf(object, configs) };
     });

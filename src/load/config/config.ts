@@ -142,7 +142,8 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
     [['provides', 'nameFrom'], expression(provides?.nameFrom)],
     [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],
     [['exclusive', 'namesFrom'], expression(rule.exclusive?.namesFrom)],
-    [['exclusive', 'unless', 'where'], expression(rule.exclusive?.unless?.where)],
+    [['exclusive', 'unless', 'where'], expression(rule.exclusive?.unless?.where, NEEDS_VARIABLES)],
+    [['exclusive', 'onlyWith', 'where'], expression(rule.exclusive?.onlyWith?.where, NEEDS_VARIABLES)],
     [['readyWhen'], expression(readyWhen)],
     [['failedWhen'], expression(failedWhen)],
   ];

@@ -7,7 +7,7 @@ import { listAt, numberAt, textAt, textsAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { byKubernetes, byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
-import type { Rule } from '../rules/rule.ts';
+import type { Rule, Selector } from '../rules/rule.ts';
 import { namesFrom, rulesAbout, selects, selectsType } from '../rules/selector.ts';
 import { adviceOnHolder } from './advice.ts';
 import { routesOf } from './ingress-hosts.ts';
@@ -90,15 +90,20 @@ function ofAnyController({ index, options: { snapshot } }: NeedsBuilder): Exclus
 
 function ofRule({ index }: NeedsBuilder, rule: Rule): Exclusive | undefined {
   if (!rule.exclusive) return undefined;
-  const { namesFrom: source, to = 'apply', unless } = rule.exclusive;
+  const { namesFrom: source, to = 'apply', onlyWith, unless } = rule.exclusive;
   const types = index.samples().filter((sample) => selectsType(rule.match, sample));
   if (types.length === 0) return undefined;
-  const exempt = new Set(index.objects.filter((one) => unless && selects(unless, one)).map(({ cluster }) => cluster));
+  const isAccompanied = (selector: Selector): ((manifest: KubeObject) => boolean) => {
+    const candidates = index.objects.filter((one) => selects({ ...selector, where: undefined }, one));
+    return (manifest) => candidates.some((one) => one.cluster === manifest.cluster && selects(selector, one, manifest));
+  };
+  const [isEnabled, isExempt] = [onlyWith, unless].map((selector) => selector && isAccompanied(selector));
+  const applies = (manifest: KubeObject): boolean =>
+    rulesAbout(manifest, [rule]).length > 0 && isEnabled?.(manifest) !== false && !isExempt?.(manifest);
   return {
     objects: types.flatMap(({ type }) => index.ofType(type)),
     to,
-    takenBy: (manifest) =>
-      !exempt.has(manifest.cluster) && rulesAbout(manifest, [rule]).length > 0 ? namesFrom(source, manifest) : [],
+    takenBy: (manifest) => (applies(manifest) ? namesFrom(source, manifest) : []),
     reason: byRule(rule, `Rule ${rule.name} allows that to one object.`),
     failsDryRun: true,
     isOptional: rule.source === 'shipped',

@@ -87,7 +87,8 @@ export const RuleSchema = v.strictObject({
     v.strictObject({
       namesFrom: v.pipe(v.string(), v.description('CEL over `self` that gives what it takes, each in a few words.')),
       to: described(v.picklist(['apply', 'ready']), 'What a second taker cannot do; `apply` by default.'),
-      unless: described(SelectorSchema, 'The rule is off on a cluster where the input has such an object.'),
+      onlyWith: described(SelectorSchema, 'It holds only if the input has such an object, which is `other`.'),
+      unless: described(SelectorSchema, 'It does not hold if the input has such an object, which is `other`.'),
     }),
     'What only one of the matched objects can have.',
   ),

@@ -6,7 +6,16 @@ const ingress = (name: string, annotation: string) =>
 const twins = (annotation: string, expected: boolean) =>
   competes(ingress('a', annotation), ingress('b', annotation), expected);
 
+const inPublicClass = (controller: string, expected: boolean) => {
+  const [one, other] = ['a', 'b'].map((name) =>
+    ingress(name, '').replace('spec: {', 'spec: {ingressClassName: public, '),
+  );
+  return competes(one, other, expected, `IngressClass.networking.k8s.io /public spec: {controller: ${controller}}`);
+};
+
 export default [
+  inPublicClass('k8s.io/ingress-nginx', true),
+  inPublicClass('traefik.io/ingress-controller', false),
   twins('kubernetes.io/ingress.class: nginx', true),
   twins('nginx.ingress.kubernetes.io/ssl-redirect: "true"', true),
   twins('kubernetes.io/ingress.class: traefik, nginx.ingress.kubernetes.io/ssl-redirect: "true"', false),
