@@ -24,7 +24,7 @@ import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
 import { draftOf, editableFolders } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
-import { withoutInvalidSamples } from './stray-inputs.ts';
+import { notDeployedNote, withoutInvalidSamples } from './stray-inputs.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
@@ -92,10 +92,11 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
 
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
+    const notDeployed = earlier && !phase ? notDeployedNote(input, inputs) : undefined;
     const result = checkTree(input.root, {
       rules: [...shippedRules(), ...config.rules],
       settings: withOptions(input.settings, given),
-      phases: phase && [phase],
+      phases: notDeployed ? ['install', 'teardown'] : phase && [phase],
       accept: renamed.accept(config.accept),
       severity: config.severity,
       before: earlier && formerTreeOf(input, earlier),
@@ -108,7 +109,7 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
     const found = {
       label,
       result: { ...result, warnings },
-      assumed: messages.assumed,
+      assumed: [...messages.assumed, ...(notDeployed ? [notDeployed] : [])],
       unread: messages.unread,
       releases,
       snapshot: input.snapshot && useOf(input.snapshot),

@@ -2,6 +2,7 @@ import { invalidFileNote, isSample } from '../load/entry-points/stray-files.ts';
 import type { Input } from '../load/input.ts';
 import { LoadMessages } from '../load/result/result.ts';
 import { allNodes } from '../load/tree/follow-sources.ts';
+import type { Note } from '../model/need.ts';
 import { validateTree } from '../revision/validate.ts';
 
 /** Lists an invalid entry point as unread if it lies among samples, so that it does not stop the check of the others. */
@@ -19,4 +20,11 @@ export function withoutInvalidSamples(inputs: readonly Input[]): Input[] {
     const unread = { ...releases, read: 0, partlyRead: 0 };
     return { ...input, root: { ...root, objects: [], children: [] }, messages, releases: unread };
   });
+}
+
+/** Where Argo CD or Flux deploys a repository, an entry point that neither refers to may run on no cluster. */
+export function notDeployedNote({ label, lacksDeployer, snapshot }: Input, all: readonly Input[]): Note | undefined {
+  if (!lacksDeployer || snapshot || !all.some(({ root }) => root.children.length > 0)) return undefined;
+  const message = `Nothing deploys ${label}, so its update was not checked; name its deployer in a target to check it.`;
+  return { code: 'not-deployed', message };
 }

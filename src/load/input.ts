@@ -44,6 +44,8 @@ export interface Input {
   readonly isWhole: boolean;
   /** It is a chart that was given no values, so what is deployed from it may differ. */
   readonly usesDefaults: boolean;
+  /** Neither the user nor the manifests say what deploys it. */
+  readonly lacksDeployer: boolean;
 }
 
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
@@ -184,5 +186,6 @@ function toInput(
     repositories,
     isWhole,
     usesDefaults: isChart && !options.values?.length && !options.set?.length,
+    lacksDeployer: !options.as && deployer === 'tideway',
   };
 }

@@ -55,6 +55,20 @@ describe('a review', () => {
     expect(findingsJson(review)).toMatchObject({ unread: [unchanged, unchanged], warnings: [unchanged] });
   });
 
+  it('checks no update of an overlay that nothing deploys, in a repository that Argo CD deploys', async () => {
+    const spare = (image: string) => ({
+      'spare/kustomization.yaml': 'resources: [job.yaml]\n',
+      'spare/job.yaml': [s.job('smoke', '', `containers: [{name: main, image: ${image}}]`)],
+    });
+    const deployed = { 'root.yaml': [application('shop')], 'shop/all.yaml': ['ConfigMap settings'] };
+    const beside = await reviewOf({ ...deployed, ...spare('one') }, { ...deployed, ...spare('two') });
+    expect([beside.fails, beside.assumed.map(({ code }) => code)]).toEqual([
+      false,
+      expect.arrayContaining(['not-deployed']),
+    ]);
+    expect((await reviewOf(spare('one'), spare('two'))).findings).toMatchObject([{ code: 'immutable-field' }]);
+  });
+
   it('shows the old unread sources on which --strict fails', async () => {
     expect(textOf(await reviewOf(OLD, OLD, true)).join('\n')).toContain('Application far was not read');
   });
