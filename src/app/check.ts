@@ -1,6 +1,7 @@
 import { checkTree } from '../check/check.ts';
 import { changesOf } from '../check/fixes/field-changes.ts';
 import { mistakesIn } from '../check/mistakes/mistakes.ts';
+import type { Surroundings } from '../check/mistakes/not-on-cluster.ts';
 import {
   reviewOf,
   type EntryPointResult,
@@ -8,7 +9,6 @@ import {
   type ReviewedFinding,
   type SnapshotUse,
 } from '../check/review.ts';
-import type { Surroundings } from '../check/snapshot/missing.ts';
 import type { Snapshot } from '../kube/snapshot/snapshot.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';

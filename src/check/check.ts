@@ -28,10 +28,10 @@ import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
 import type { Mistake } from './mistakes/mistake.ts';
 import { mistakeFindings, withoutRefuted } from './mistakes/mistakes.ts';
+import { absenceMistakes, type Surroundings } from './mistakes/not-on-cluster.ts';
 import type { PhaseAnalysis } from './phases/analysis.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
-import { absenceMistakes, type Surroundings } from './snapshot/missing.ts';
 
 export interface CheckTreeOptions extends CheckerOptions {
   /** By default install and teardown, and the update too with `before`, or if the snapshot has any of the objects. */

@@ -1,3 +1,4 @@
+import { deleteBystanders } from '../graph/bystanders.ts';
 import { isPreexisting, START } from '../graph/lifecycle.ts';
 import { linkContentions } from '../graph/link-contentions.ts';
 import { linkNeeds } from '../graph/link-needs.ts';
@@ -142,18 +143,5 @@ function addCascades(plan: Plan): void {
     const lifecycles = members.flatMap((member) => plan.existing(member) ?? []);
     const gone = lifecycles.map((lifecycle) => plan.remove(lifecycle, removal.deleting, cascade).gone);
     plan.wait(removal.gone, gone, { ...cascade, because: `A ${container.kind} is not gone until it is empty.` });
-  }
-}
-
-/** A bystander that outlives what it needs in order to go is stuck whenever somebody deletes it. */
-function deleteBystanders(plan: Plan): void {
-  const { bystanders, needs } = plan.input.knowledge;
-  if (!bystanders) return;
-  const others = new Set(bystanders);
-  const reason = orderReason('the cluster', 'It is on the cluster and in no manifest, so nothing deletes it first.');
-  for (const { subject, targets } of needs.filter((need) => others.has(need.subject))) {
-    const lifecycle = plan.existing(subject)!;
-    if (!lifecycle.removal && targets.some((target) => plan.existing(target)?.removal))
-      plan.remove(lifecycle, START, reason);
   }
 }

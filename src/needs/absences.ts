@@ -28,6 +28,8 @@ export interface Absence {
   readonly outcome: string;
   readonly cause: string;
   readonly because: string;
+  /** Kubernetes, by default. */
+  readonly imposedBy?: string;
   readonly at: Place;
   readonly help: string;
   /** The same in every revision. */
@@ -112,8 +114,9 @@ class AbsenceFinder {
       ...{ subject, sought, at, outcome: OUTCOMES[to], because: naming?.('it') ?? reason.because },
       cause: `${what} is neither in the input nor on the cluster${hint}`,
       help: `add ${what} to the input, or correct the name. If it has been made since, take a new snapshot.`,
+      imposedBy: reason.imposedBy,
       signature: `needs ${type}/${isNamespaced ? `${namespace}/` : ''}${name}`,
-      guess: this.#doubtAbout(sought, subject, 'path' in at ? at.path : []),
+      guess: reason.guess ?? this.#doubtAbout(sought, subject, 'path' in at ? at.path : []),
     };
   }
 

@@ -37,10 +37,15 @@ export function withBystanders(found: Needs, objects: readonly KubeObject[], opt
   const all = findNeeds([...objects, ...candidates], { ...options, former });
   const areOurs = (targets: readonly KubeObject[]): boolean => !targets.some((target) => others.has(target));
 
-  const needs = all.needs.filter(
-    ({ subject, to, state, doubt, targets }) =>
-      others.has(subject) && to === 'delete' && state !== 'gone' && !doubt && areOurs(targets),
-  );
+  const needs = all.needs
+    .filter(
+      ({ subject, to, state, doubt, targets }) =>
+        others.has(subject) && to === 'delete' && state !== 'gone' && !doubt && areOurs(targets),
+    )
+    .map((need) => ({
+      ...need,
+      reason: { ...need.reason, because: `It is on the cluster and in no manifest. ${need.reason.because}` },
+    }));
   const guards = all.guards
     .filter(({ guard, subject, backend }) => others.has(guard) && areOurs([subject, ...backend.targets]))
     .map((guard) => ({ ...guard, reason: { ...guard.reason, guess: staysOn(guard.guard) } }));

@@ -5,6 +5,7 @@ import { isNewFault, type Review, type SnapshotUse } from '../check/review.ts';
 import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
 import type { Guess } from '../model/graph.ts';
+import { describeUnseen } from '../kube/snapshot/snapshot.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
 import { counted, plain } from './text-format.ts';
 
@@ -47,7 +48,8 @@ const UNITS = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
 
 function snapshotInWords({ file, ageSeconds, unseen }: SnapshotUse): string {
   const [unit, seconds] = UNITS.find(([, length]) => ageSeconds >= 2 * length) ?? ['second', 1];
-  const gaps = unseen.length > 0 ? `, and did not see all of ${counted(unseen.length, 'kind')}` : '';
+  const more = unseen.length > 1 ? ` and ${unseen.length - 1} more` : '';
+  const gaps = unseen[0] ? `, and could not see ${plain(describeUnseen(unseen[0]))}${more}` : '';
   return `the snapshot ${plain(file)} is ${counted(Math.floor(ageSeconds / seconds), unit)} old${gaps}`;
 }
 

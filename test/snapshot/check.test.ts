@@ -153,6 +153,19 @@ describe('objects made at run time', () => {
     expect(await found([operator('widgets', 'example.com')], made())).toEqual(STRANDED);
   });
 
+  it('are stranded under Tideway too, unless an owner in the input waits for them', async () => {
+    const parent = 'Widget.example.com parent metadata: {finalizers: [example.com/cleanup]};';
+    const input = [operator('widgets', 'example.com'), definition(['v1']), parent];
+    expect(await found(input, made(), 'tideway')).toEqual(STRANDED);
+    const live = await clusterWith([
+      definition(['v1']),
+      parent,
+      'Widget.example.com child metadata: {finalizers: [a.io/b]};',
+    ]);
+    const text = (await textOf(live)).replace('name: child', 'name: child, owners: [Widget.example.com/parent]');
+    expect((await checked(input, 'tideway', { snapshot: parseSnapshot(text, 'file') })).findings).toEqual([]);
+  });
+
   it('are fine if their namespace goes first, or they have no finalizer', async () => {
     expect(await found(stack(2), made(), 'argocd')).toEqual([]);
     expect(await found(stack(0), made(''), 'argocd')).toEqual([]);

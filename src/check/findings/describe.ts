@@ -1,4 +1,5 @@
 import { DEPLOYERS } from '../../deployers/index.ts';
+import { AT_ANY_TIME } from '../../graph/bystanders.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Phase, Wait } from '../../model/graph.ts';
@@ -84,11 +85,11 @@ function chainOf({ analysis, fault, blocker, code, loss }: Symptom): {
   if (!pair || isLoop) return { chain, isLoop, events };
 
   const [own = [], other = []] = pair.map((event) => positionsOf(analysis, event, witness));
+  // The harm is to whatever comes later, such as a pod's restart or someone's deletion of a bystander.
+  const hasNoPlace =
+    code === 'pruned-while-needed' || code === 'dropped-while-needed' || own[0]?.reason === AT_ANY_TIME;
   return {
-    chain: [
-      ...chain,
-      ...unorderedLinks(analysis, code === 'pruned-while-needed' || code === 'dropped-while-needed' ? [] : own, other),
-    ],
+    chain: [...chain, ...unorderedLinks(analysis, hasNoPlace ? [] : own, other)],
     isLoop,
     events: [...events, ...pair, ...[...own, ...other].flatMap(({ event, after }) => [event, after])],
   };

@@ -33,6 +33,8 @@ export interface Mistake {
   readonly cause: string;
   readonly origin: Origin;
   readonly because: string;
+  /** The author, by default. */
+  readonly imposedBy?: string;
   /** Set unless the mistake is known. It says what is taken for granted, and how to settle that. */
   readonly guess?: Guess;
   readonly help: string;

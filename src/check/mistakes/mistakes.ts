@@ -36,7 +36,7 @@ export function mistakeFindings(mistakes: readonly Mistake[], context: FindingCo
     ),
   );
   return [...causes.values()].map((alike): Finding => {
-    const { code, object, outcome, cause, origin, because, help, guess, wasThere } = alike[0]!;
+    const { code, object, outcome, cause, origin, because, imposedBy = 'author', help, guess, wasThere } = alike[0]!;
     const kind = guess ? 'unproven' : 'deadlock';
     const objects = distinct(alike.map((one) => one.object));
     const text = `${nameOf(object)} ${outcome}: ${cause}`;
@@ -46,7 +46,7 @@ export function mistakeFindings(mistakes: readonly Mistake[], context: FindingCo
       kind,
       code,
       message: headline(phase, kind, deployerOfStack(root, stacksByObject(root).get(object) ?? root).name),
-      chain: [{ object, event: 'ready', text, because, imposedBy: 'author', origin, objects: [object] }],
+      chain: [{ object, event: 'ready', text, because, imposedBy, origin, objects: [object] }],
       isLoop: false,
       objects,
       needers: objects,

@@ -1,4 +1,4 @@
-import { ALL_DEPLOYERS } from '../../deployers/index.ts';
+import { ALL_DEPLOYERS, treeOrderOf } from '../../deployers/index.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { type EventId, type Phase, type Wait } from '../../model/graph.ts';
@@ -9,7 +9,8 @@ import { makesPods } from '../../model/workload.ts';
 import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
 import type { OrderMode } from '../../revision/revision.ts';
-import { isRunning, runningTree } from '../snapshot/running-tree.ts';
+import { isRunning, runningTree } from './running-tree.ts';
+import { strandedUnderTideway } from './stranded.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis, type TreeOptions } from './analysis.ts';
 import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
 import { lostObjects } from './lost-objects.ts';
@@ -86,7 +87,8 @@ function symptomsIn(analysis: PhaseAnalysis): Symptom[] {
     .flatMap((waits) => symptomOf(analysis, { kind: 'deadlock', waits }) ?? [])
     .map((symptom): Symptom => ({ ...symptom, kind: 'warning', code: 'order-yielded' }));
   const faulty = analysis.faults.flatMap((fault) => symptomOf(analysis, fault) ?? []);
-  return [...withBlockedRetries(analysis, faulty), ...unawaitedSymptoms(analysis, faulty), ...overruled];
+  const stranded = treeOrderOf(analysis.root) ? strandedUnderTideway(analysis) : [];
+  return [...stranded, ...withBlockedRetries(analysis, faulty), ...unawaitedSymptoms(analysis, faulty), ...overruled];
 }
 
 /**

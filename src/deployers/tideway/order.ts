@@ -1,3 +1,4 @@
+import { deleteBystanders } from '../../graph/bystanders.ts';
 import { isPreexisting, START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { linkContentions } from '../../graph/link-contentions.ts';
 import { linkNeeds } from '../../graph/link-needs.ts';
@@ -27,6 +28,8 @@ export function planTideway(root: Stack, input: PlanInput, options: TreeOptions)
   linkNeeds(plan, steeringNeeds(input.knowledge), true);
   linkContainers(plan, home);
   linkContentions(plan, true);
+  // This comes after the needs, since Tideway's order cannot wait for what it does not delete.
+  deleteBystanders(plan);
   plan.linkCauses();
 
   const { progress, causes, dropped } = closeWindows(plan);

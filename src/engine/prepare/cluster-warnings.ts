@@ -45,7 +45,11 @@ export async function clusterWarnings({ cluster, clock, rules }: Clients, prepar
   const snapshot = new Snapshot(data, 'cluster');
   const before = operation === 'install' ? undefined : ledger && treeOf(id, ledger.revision.entries, () => true);
   const root = treeOf(id, revision.entries, ({ tombstone }) => !tombstone);
-  const warnings = snapshotFindings(root, { ...options, snapshot, before }).map(({ chain, isLoop, guess }) => ({
+  // The run has its own warning of stranded finalizers, for which it lists more kinds.
+  const findings = snapshotFindings(root, { ...options, snapshot, before }).filter(
+    ({ code }) => code !== 'finalizer-stranded',
+  );
+  const warnings = findings.map(({ chain, isLoop, guess }) => ({
     message: `As the cluster is now, this ${guess ? 'may not' : 'cannot'} finish.${guess ? ` ${guess.claim}` : ''}`,
     chain,
     isLoop,

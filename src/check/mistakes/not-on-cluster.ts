@@ -4,7 +4,7 @@ import type { Guess } from '../../model/graph.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import type { Absence } from '../../needs/absences.ts';
 import { isDeployerKind } from '../../needs/bootstrap.ts';
-import type { Mistake } from '../mistakes/mistake.ts';
+import type { Mistake } from './mistake.ts';
 import { referenceTo } from '../phases/symptoms.ts';
 
 /** What else may bring an object to the cluster of an entry point. */
@@ -24,9 +24,9 @@ export function absenceMistakes(
   const keyOf = ({ subject, signature }: Absence): string => `${referenceTo(subject)} ${signature}`;
   const old = new Set(earlier.map(keyOf));
   return absences.map((absence) => {
-    const { subject: object, outcome, cause, because, help, signature } = absence;
+    const { subject: object, outcome, cause, because, imposedBy = 'Kubernetes', help, signature } = absence;
     return {
-      ...{ code: 'not-on-cluster', object, outcome, cause, because, help, signature },
+      ...{ code: 'not-on-cluster', object, outcome, cause, because, imposedBy, help, signature },
       origin: originOf(absence.at),
       guess: absence.guess ?? (surroundings && guessAbout(absence, surroundings)),
       wasThere: old.has(keyOf(absence)),
