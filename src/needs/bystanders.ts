@@ -6,7 +6,7 @@ import type { Snapshot } from '../kube/snapshot/snapshot.ts';
 import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import { distinct, distinctBy, pushTo } from '../model/collections.ts';
 import type { Guess } from '../model/graph.ts';
-import type { Containment, Contention } from '../model/need.ts';
+import { allOf, type Containment, type Contention } from '../model/need.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../model/object.ts';
 import { byKubernetes, type NeedsOptions } from './builder/needs-builder.ts';
 import { findNeeds, type Needs } from './find-needs.ts';
@@ -55,12 +55,22 @@ export function withBystanders(found: Needs, objects: readonly KubeObject[], opt
     (contention) => `${contention.subject.key} ${rivalOf(contention)!.key}`,
   ).map((contention) => withRival(contention, rivalOf(contention)!, options));
   const needers = new Set(needs.map(({ subject }) => subject));
+  // A hook that deletes every object of a kind deletes these too, and waits for them.
+  const effects = all.effects.filter(({ target }) => needers.has(target));
+  const actors = new Set(effects.map(({ actor }) => actor));
+  const awaited = all.needs.flatMap((need) => {
+    const targets = need.targets.filter((target) => needers.has(target));
+    return actors.has(need.subject) && need.state === 'gone' && targets[0]
+      ? { ...need, ...allOf(targets, 'gone') }
+      : [];
+  });
   const containments = all.containments
     .map((containment) => ({ ...containment, members: containment.members.filter((member) => needers.has(member)) }))
     .filter(({ container, members }) => members.length > 0 && !others.has(container));
   return {
     ...found,
-    needs: [...found.needs, ...needs],
+    needs: [...found.needs, ...needs, ...awaited],
+    effects: [...found.effects, ...effects],
     guards: [...found.guards, ...guards],
     contentions: [...found.contentions, ...contentions],
     containments: [...found.containments, ...containments, ...ownerships(objects, needers, options)],

@@ -18,6 +18,7 @@ import {
   mountsSecret,
   operator,
   rights,
+  runs,
   service,
   wave,
   webhook,
@@ -169,6 +170,11 @@ describe('objects made at run time', () => {
   it('are fine if their namespace goes first, or they have no finalizer', async () => {
     expect(await found(stack(2), made(), 'argocd')).toEqual([]);
     expect(await found(stack(0), made(''), 'argocd')).toEqual([]);
+  });
+
+  it.each<DeployerName>(['helm', 'tideway'])('are fine under %s if a hook deletes them first', async (as) => {
+    const sweep = job('sweep', helmHook('pre-delete'), runs('kubectl delete widgets.example.com --all -A'));
+    expect(await found([operator('widgets', 'example.com'), sweep], made(), as)).toEqual([]);
   });
 
   it('are stranded by an update that prunes their operator', async () => {

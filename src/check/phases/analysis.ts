@@ -121,7 +121,10 @@ export function analyse(
     return { root, phase, plan, graph, ...proveDespiteGuesses(graph), overruled: [] };
   }
   const cause = phase === 'teardown' ? 'teardown' : 'prune';
-  const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
+  // Tideway keeps a container for its own objects, and not for bystanders.
+  const bystanders = new Set(knowledge.bystanders);
+  const containments = knowledge.containments.filter(({ members }) => !bystanders.has(members[0]!));
+  const kept = keptObjects({ stack: root, entries, cause, containments });
   const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: mode, kept });
   const { plan, network } = own;
   const faults = [...own.deadlocks, ...own.blocked].map((waits): Fault => ({ kind: 'deadlock', waits }));

@@ -132,7 +132,7 @@ export class Snapshot {
     // To find a line takes a pass over the file, so it is left until one is printed.
     const origin: Origin = {
       file: this.file,
-      get line() {
+      get line(): number {
         return lineOf();
       },
     };
