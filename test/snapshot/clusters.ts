@@ -1,7 +1,7 @@
 // Snapshots of small in-memory clusters. Each goes through the text of the file.
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { ApiError, type Cluster, type Collection } from '../../src/cluster/port.ts';
-import { takeSnapshot, type SnapshotOptions } from '../../src/engine/take-snapshot.ts';
+import { takeSnapshot, type SnapshotOptions } from '../../src/engine/clients/take-snapshot.ts';
 import { parseSnapshot, snapshotText } from '../../src/load/config/snapshot-file.ts';
 import { systemClock, type Clock } from '../../src/model/clock.ts';
 import { filesOf, type Sketches } from '../check/sketches.ts';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
-import { takeSnapshot } from '../../src/engine/take-snapshot.ts';
+import { takeSnapshot } from '../../src/engine/clients/take-snapshot.ts';
 import { Snapshot } from '../../src/kube/snapshot/snapshot.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { briefOf, deployment, filesOf, mountsSecret, operator, type Sketches } from '../check/sketches.ts';

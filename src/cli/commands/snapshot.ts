@@ -1,5 +1,5 @@
 import { withClients, type ConnectionOptions } from '../../app/connect.ts';
-import { takeSnapshot } from '../../engine/take-snapshot.ts';
+import { takeSnapshot } from '../../engine/clients/take-snapshot.ts';
 import { describeUnseen } from '../../kube/snapshot/snapshot.ts';
 import { snapshotText } from '../../load/config/snapshot-file.ts';
 import { replaceFile } from '../../load/files/replace-file.ts';

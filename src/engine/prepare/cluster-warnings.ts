@@ -10,7 +10,7 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import type { NeedByName } from '../../needs/builder/needs-builder.ts';
 import { treeOf } from '../../revision/revision.ts';
 import type { Clients } from '../clients/clients.ts';
-import { takeSnapshot } from '../take-snapshot.ts';
+import { takeSnapshot } from '../clients/take-snapshot.ts';
 import type { PreparedRun, Warning } from './prepared-run.ts';
 
 /** To judge an object of the first type, or a reference to one, these are read too. */
