@@ -20,6 +20,7 @@ import {
   withConnection,
   withDestinations,
   withForce,
+  withExperimentFlags,
   withInput,
   withRenderFlags,
   withRunFlags,
@@ -180,10 +181,12 @@ function defineStackCommands(program: Command): void {
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/why.ts')));
 
-  withConnection(program.command('learn'))
-    .description('print the rules that a cluster shows, each with its evidence; it only reads')
+  withExperimentFlags(withConnection(program.command('learn')))
+    .description('print the rules that a cluster shows, each with its evidence; it only reads, unless --disposable')
     .addOption(
-      namespaceOption('where to look for kinds that cannot be listed everywhere (default: that of the context)'),
+      namespaceOption(
+        "where unlistable kinds are looked for, or an experiment's objects go (default: that of the context)",
+      ),
     )
     .option('--rules <file>', 'rules that are already known, besides those of tideway.yaml; may be repeated', repeated)
     .action(lazyAction(() => import('./commands/learn.ts')));

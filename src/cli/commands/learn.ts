@@ -5,12 +5,15 @@ import { LoadMessages } from '../../load/result/result.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { learnedRulesText } from '../../report/learned-rules.ts';
 import { counted } from '../../report/text-format.ts';
-import type { InputFlags } from '../options/flags.ts';
+import type { ExperimentFlags } from '../options/flags.ts';
 import { printWarning } from '../terminal/output.ts';
 
-type Flags = ConnectionOptions & Pick<InputFlags, 'rules'>;
+type Flags = ConnectionOptions & ExperimentFlags;
 
 export async function run(flags: Flags): Promise<number> {
+  const { filename, disposable, settle, timeout, root, values, set } = flags;
+  if ([filename, disposable, settle, timeout, root, values, set].some((flag) => flag !== undefined))
+    return (await import('./learn-experiment.ts')).run(flags);
   const messages = new LoadMessages();
   const config = findConfig({ paths: ['.'], rules: flags.rules, namespace: '', follow: false }, messages);
   throwIfAny(messages.problems);

@@ -78,8 +78,13 @@ export function requireVerifiedOption(): Option {
 }
 
 export function withInput(command: Command): Command {
+  return withSourceFlags(
+    command.option('--rules <file>', 'a rule file, besides the tideway.yaml in the root; may be repeated', repeated),
+  );
+}
+
+function withSourceFlags(command: Command): Command {
   return command
-    .option('--rules <file>', 'a rule file, besides the tideway.yaml in the root; may be repeated', repeated)
     .option('--root <folder>', 'the repository root, against which source paths resolve')
     .option('--values <file>', 'a values file for a chart; may be repeated', repeated)
     .option('--set <key=value>', 'a value for a chart; may be repeated', repeated);
@@ -194,6 +199,30 @@ export function withRunFlags(command: Command): Command {
   return withForce(
     command.addOption(timeout.default(DEFAULT_TIMEOUT, '10m')).option('-y, --yes', 'delete without asking'),
   );
+}
+
+export interface ExperimentFlags extends InputFlags {
+  readonly filename?: string[];
+  readonly disposable?: string;
+  readonly settle?: number;
+  readonly timeout?: number;
+}
+
+export function withExperimentFlags(command: Command): Command {
+  const disposable = new Option('--disposable <context>', 'experiment on this context, whose cluster may be harmed');
+  return withSourceFlags(command)
+    .option('-f, --filename <path>', 'the file, folder or chart to experiment with; may be repeated', repeated)
+    .addOption(disposable.argParser(matching(/\S/, 'Name a context.')).conflicts('context'))
+    .option(
+      '--settle <duration>',
+      'how long nothing may happen before an object counts as stuck (default: measured)',
+      duration,
+    )
+    .option(
+      '--timeout <duration>',
+      'how long the experiment may take, without its clean-up (default: no limit)',
+      duration,
+    );
 }
 
 export function withForce(command: Command): Command {

@@ -30,19 +30,29 @@ import { printResult, printWarning } from './output.ts';
 type Flags = RunFlags & MigrationFlags & Pick<WriteFlags, 'forceConflicts'> & { readonly requireVerified?: boolean };
 
 /** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
-export async function runOperation<T>(flags: Flags, operate: (options: OperationOptions) => Promise<T>): Promise<T> {
+export function runOperation<T>(flags: Flags, operate: (options: OperationOptions) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts, requireVerified } = flags;
   const settings = { timeout, force, forceConflicts, requireVerified, migration: migrationOf(flags), failEarly: true };
+  return untilInterrupted(async (signal) => {
+    const display = await openDisplay();
+    try {
+      const approve = confirmDeletions(flags);
+      return await operate({ ...display, ...settings, holder: leaseHolder(), approve, signal });
+    } finally {
+      display.close();
+    }
+  });
+}
+
+/** Gives `work` a signal that aborts on Ctrl-C. */
+export async function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stop = new AbortController();
   const interrupt = (): void => stop.abort(new Error('Interrupted.'));
   // Each handler runs once, so that a second signal ends the process in the usual way.
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, interrupt);
-  const display = await openDisplay();
   try {
-    const approve = confirmDeletions(flags);
-    return await operate({ ...display, ...settings, holder: leaseHolder(), approve, signal: stop.signal });
+    return await work(stop.signal);
   } finally {
-    display.close();
     for (const name of ['SIGINT', 'SIGTERM']) process.off(name, interrupt);
   }
 }

@@ -151,9 +151,7 @@ export class Deleter {
   async #delete(object: KubeObject, address: Address, live: LiveObject): Promise<LiveObject | undefined> {
     const { requests, prepared } = this.#context.services;
     const { uid, resourceVersion } = live.metadata;
-    // A workload counts as gone only when its pods are, so that what they use is deleted after them.
-    const propagation =
-      makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
+    const propagation = propagationOf(object);
     const sending = this.#context.about(object);
     const lingering = await requests.send(
       (cluster) => cluster.delete(address, { uid, resourceVersion, propagation, onWarning: sending.onWarning }),
@@ -178,6 +176,11 @@ export class Deleter {
     };
     return retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
   }
+}
+
+/** A workload counts as gone only when its pods are, so that what they use is deleted after them. */
+export function propagationOf(object: KubeObject): 'Foreground' | 'Background' {
+  return makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
 }
 
 export function terminatingReason(live: LiveObject): string {

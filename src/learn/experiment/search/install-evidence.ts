@@ -1,0 +1,111 @@
+import type { EventId, Gate, Reason } from '../../../model/graph.ts';
+import { GateIndex } from '../../../prove/gate-index.ts';
+import { reach, type Progress } from '../../../prove/progress.ts';
+import { appliedEvent, isReadyEvent, objectOf, range, readyEvent, type FoundNeed } from './trials.ts';
+
+export interface InstallSetup {
+  readonly size: number;
+  /** The events that a full install reached. An object that is ready once it exists has only its `applied` here. */
+  readonly goals: readonly EventId[];
+  /** The gates of the needs that are known. */
+  readonly known: readonly Gate[];
+}
+
+export interface Sighting {
+  readonly withheld: ReadonlySet<number>;
+  readonly times: ReadonlyMap<EventId, number>;
+}
+
+interface Confirmed {
+  readonly goal: EventId;
+  readonly targets: readonly number[];
+  /** The goal has never been reached before a target was ready. */
+  needsReady: boolean;
+}
+
+export const LEARNED: Reason = { kind: 'need', because: 'An experiment showed it.', imposedBy: 'an experiment' };
+
+/** What the trials of the install have shown, and what follows from that in the graph. */
+export class InstallEvidence {
+  readonly #setup: InstallSetup;
+  readonly #sightings: Sighting[] = [];
+  #confirmed: Confirmed[] = [];
+  #network: GateIndex | undefined;
+
+  constructor(setup: InstallSetup) {
+    this.#setup = setup;
+  }
+
+  /** The known and the confirmed needs. */
+  get network(): GateIndex {
+    return (this.#network ??= this.#networkOf(this.#confirmed));
+  }
+
+  /** What is expected to happen without these objects. */
+  expectedWithout(withheld: Iterable<number>): Progress {
+    return reach(this.network, new Set([...withheld].map(appliedEvent)));
+  }
+
+  wasReachedWithout(goal: EventId, objects: readonly number[]): boolean {
+    return this.#sightings.some((sighting) => refutes(sighting, goal, objects));
+  }
+
+  /** One trial that goes against a need outweighs those that confirmed it. */
+  record(sighting: Sighting): void {
+    this.#sightings.push(sighting);
+    this.#confirmed = this.#confirmed.filter(({ goal, targets }) => !refutes(sighting, goal, targets));
+    for (const need of this.#confirmed) need.needsReady &&= followedReadiness(sighting, need);
+    this.#network = undefined;
+  }
+
+  confirm(goal: EventId, targets: readonly number[]): void {
+    const need = {
+      goal,
+      targets,
+      needsReady: targets.some((target) => this.#setup.goals.includes(readyEvent(target))),
+    };
+    need.needsReady &&= this.#sightings.every((sighting) => followedReadiness(sighting, need));
+    this.#confirmed.push(need);
+    this.#network = undefined;
+  }
+
+  /** The confirmed needs that do not follow from the others, or from what is known. */
+  needs(): FoundNeed[] {
+    const { size } = this.#setup;
+    const withoutEach = range(size).map((object) => this.expectedWithout([object]));
+    const hasNeeds = (object: number): boolean =>
+      withoutEach.some((progress, other) => other !== object && !progress.has(readyEvent(object)));
+    let kept = this.#confirmed;
+    for (const need of this.#confirmed) {
+      const others = kept.filter((other) => other !== need);
+      // An object that needs nothing is ready soon after it exists, so the two states imply the same.
+      const awaited = need.targets.map((one) => (need.needsReady && hasNeeds(one) ? readyEvent : appliedEvent)(one));
+      if (!reach(this.#networkOf(others), new Set(awaited)).has(need.goal)) kept = others;
+    }
+    return kept.map(({ goal, targets, needsReady }) => ({
+      subject: objectOf(goal),
+      to: isReadyEvent(goal) ? 'ready' : 'apply',
+      targets,
+      state: needsReady ? 'ready' : 'exists',
+    }));
+  }
+
+  #networkOf(needs: readonly Confirmed[]): GateIndex {
+    const gates = needs.map(({ goal, targets, needsReady }) => ({
+      event: goal,
+      on: targets.map(needsReady ? readyEvent : appliedEvent),
+      count: 1,
+      reason: LEARNED,
+    }));
+    return new GateIndex(2 * this.#setup.size, [...this.#setup.known, ...gates]);
+  }
+}
+
+function refutes({ withheld, times }: Sighting, goal: EventId, objects: readonly number[]): boolean {
+  return times.has(goal) && objects.every((object) => withheld.has(object));
+}
+
+function followedReadiness({ times }: Sighting, { goal, targets }: Confirmed): boolean {
+  const reached = times.get(goal);
+  return reached === undefined || targets.some((target) => (times.get(readyEvent(target)) ?? Infinity) <= reached);
+}
