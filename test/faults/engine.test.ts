@@ -40,8 +40,8 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a deletion with no precondition',
       /not ours/,
       'engine/execute/deleter.ts',
-      '{ uid, resourceVersion, propagation }',
-      '{ propagation }',
+      '{ uid, resourceVersion, propagation,',
+      '{ propagation,',
     ],
     [
       'a creation that overwrites',

@@ -22,10 +22,11 @@ describe.each([...examples])('%s', (_project, table) => {
 });
 
 describe('every shipped rule', () => {
-  it('is exercised: some example of its project fails without it', () => {
+  it.each([...new Set(rules.map(projectOf))])('of %s is exercised: some example fails without it', (project) => {
+    const table = examples.get(project) ?? [];
     const unexercised = rules.filter((rule) => {
+      if (projectOf(rule) !== project) return false;
       const others = rules.filter((other) => other !== rule);
-      const table = examples.get(projectOf(rule)) ?? [];
       return table.every((example) => isDeepStrictEqual(example.observe(others), example.expected));
     });
     expect(unexercised.map(({ name }) => name)).toEqual([]);
