@@ -236,7 +236,7 @@ function requestsOf(plan: Plan, { blocks }: Guard, lifecycle: ObjectLifecycle): 
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
   if (isPreexisting(lifecycle)) return [];
-  if (blocks === 'admit' && lifecycle.hasRun) return [];
+  if (blocks !== 'apply' && lifecycle.hasRun) return [];
   if (blocks === 'ready') return [{ event: plan.ready(lifecycle) }];
   if (blocks === 'admit') return [{ event: plan.admitted(lifecycle) }];
   const unmet = lifecycle.webhookUnmet ?? lifecycle.unmet;

@@ -90,6 +90,15 @@ describe('within a Helm release', () => {
       [config(annotated(KEEP)), web],
       [config(helmHook('pre-install')), web],
     ],
+    'a workload keeps the account whose name is only removed': [
+      ['ServiceAccount runner', deployment('web', '', 'serviceAccountName: runner')],
+      [deployment('web')],
+      'race pruned-while-needed: Deployment/web',
+    ],
+    'but not if it names another': [
+      ['ServiceAccount runner', deployment('web', '', 'serviceAccountName: runner')],
+      [deployment('web', '', 'serviceAccountName: default')],
+    ],
     'a claim that becomes a hook is lost': [[claim()], [claim(helmHook('pre-install'))], CLAIM_LOST],
     'before-hook-creation deletes even a kept Namespace': [
       [`Namespace /jobs ${annotated(KEEP)}`],

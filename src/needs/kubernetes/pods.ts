@@ -3,10 +3,10 @@ import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { A_GUESS, type Doubt } from '../../model/graph.ts';
-import { listAt, textAt } from '../../model/json.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { makesPods, startsPodsNow, type Workload } from '../../model/workload.ts';
+import { makesPods, startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
 import { blockingCalls, callsKubectl, reachesOwnCluster } from './kubectl-calls.ts';
@@ -38,6 +38,11 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChange
       const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
       const reason = byKubernetes('A pod whose service account does not exist is refused.', at);
       builder.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
+    }
+    const lingering = lingeringAccountOf(builder, workload);
+    if (lingering) {
+      const reason = byKubernetes(ACCOUNT_LINGERS, { object: subject, path: specPath });
+      builder.refer({ ...base, to: admission, type: 'ServiceAccount', name: lingering, reason });
     }
     for (const { type, name, to, path, because, optional } of podReferences(workload)) {
       if (isCreatedByKubernetes(type, name)) continue;
@@ -116,4 +121,22 @@ function changedRightNeeds(builder: NeedsBuilder, changes: RightChanges, workloa
   };
   const reason = { ...byKubernetes(`It acts as ServiceAccount ${account}.`), imposedBy: A_GUESS, guess };
   for (const condition of changes.conditionsFor([workload], gained)) builder.need({ ...base, ...condition, reason });
+}
+
+const ACCOUNT_LINGERS =
+  'An update that only removes serviceAccountName keeps the account, through the deprecated serviceAccount field. Set it to default instead.';
+
+/** Returns the account that a patched workload keeps, although its manifest no longer names one. */
+function lingeringAccountOf(builder: NeedsBuilder, { object, specPath, runs }: Workload): string | undefined {
+  const former = builder.formerOf(object);
+  if (!former || runs === 'task' || !makesPods(object.type)) return undefined;
+  const states = ({ body }: KubeObject, field: string): boolean => valueAt(body, ...specPath, field) !== undefined;
+  if (
+    states(former, 'serviceAccount') ||
+    states(object, 'serviceAccount') ||
+    textAt(object.body, ...specPath, 'serviceAccountName')
+  )
+    return undefined;
+  const account = workloadOf(former)?.account;
+  return account === 'default' ? undefined : account;
 }
