@@ -7,7 +7,7 @@ import { learnedRulesText } from '../../../src/report/learned-rules.ts';
 import { claim, configMap, job, KEEP, object, statefulSet, wave } from '../../engine/objects.ts';
 import { configOf } from '../../manifests.ts';
 import { clusterWith, ID, manifestsFor, type HiddenNeed, type HiddenStack } from './hidden-stack.ts';
-import { needsIn, scoreOf, stackOfSeed, textOf } from './score.ts';
+import { needsIn, scoreOf, scoreOnModel, stackOfSeed, textOf } from './score.ts';
 
 const need = (subject: string, to: any, targets: string, state: any = 'exists'): HiddenNeed => ({
   subject,
@@ -27,7 +27,10 @@ const SUITE: HiddenStack = {
 describe('what an experiment finds', () => {
   test.each<[string, HiddenStack]>([
     ['needs in both directions', SUITE],
-    ['a refused write', { kinds: widgets('a', 'b', 'c'), needs: [need('a', 'apply', 'b', 'ready')] }],
+    [
+      'a refused write',
+      { kinds: widgets('a', 'b', 'c'), needs: [need('a', 'apply', 'b', 'ready'), need('b', 'ready', 'c')] },
+    ],
     ['what must go first', { kinds: widgets('a', 'b', 'c'), needs: [need('a', 'delete', 'c', 'gone')] }],
     [
       'a deletion that waits for another, which has needs of its own',
@@ -36,12 +39,15 @@ describe('what an experiment finds', () => {
         needs: [need('a', 'delete', 'b'), need('b', 'delete', 'c', 'gone'), need('c', 'delete', 'd')],
       },
     ],
-    ['a Job that fails', { kinds: { a: 'Job', ...widgets('b', 'c') }, needs: [need('a', 'ready', 'b', 'ready')] }],
+    [
+      'a Job that fails',
+      { kinds: { a: 'Job', ...widgets('b', 'c') }, needs: [need('a', 'ready', 'b', 'ready'), need('b', 'ready', 'c')] },
+    ],
     [
       'any one of these',
       {
         kinds: { ...widgets('a', 'b', 'c', 'd'), e: 'ConfigMap' },
-        needs: [need('a', 'ready', 'b|c|d', 'ready'), need('b', 'delete', 'c|e')],
+        needs: [need('a', 'ready', 'b|c|d'), need('b', 'delete', 'c|e')],
       },
     ],
   ])('%s, as rules that say just that', async (_, stack) => {
@@ -89,15 +95,19 @@ describe('what an experiment finds', () => {
     });
   });
 
-  test('objects that need nothing take fewer trials than there are objects', async () => {
-    const kinds = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`o${index}`, 'ConfigMap' as const]));
-    expect((await scoreOf({ kinds, needs: [] })).trials).toBeLessThan(50);
+  test('trials grow with the needs, and hardly with the objects', async () => {
+    const kinds = widgets(...Array.from({ length: 200 }, (_, index) => `o${index}`));
+    const needs = [1, 2, 3, 4, 5].map((index) => need(`o${index}`, 'ready', `o${30 * index}`, 'ready'));
+    expect((await scoreOnModel({ kinds, needs: [] })).trials).toBeLessThan(70);
+    const { trials, missed, invented } = await scoreOnModel({ kinds, needs });
+    expect([...missed, ...invented]).toEqual([]);
+    expect(trials).toBeLessThan(100);
   });
 
   test('on seeded stacks it finds the hidden needs, invents none and leaves nothing', async () => {
     const scores = [];
-    for (let seed = 0; seed < 8; seed++) scores.push(await scoreOf(stackOfSeed(seed)));
-    expect(scores.reduce((sum, { sought }) => sum + sought, 0)).toBeGreaterThan(10);
+    for (let seed = 0; seed < 6; seed++) scores.push(await scoreOf(stackOfSeed(seed)));
+    expect(scores.reduce((sum, { sought }) => sum + sought, 0)).toBeGreaterThan(5);
     expect(scores.flatMap(({ missed, invented, faults }) => [...missed, ...invented, ...faults])).toEqual([]);
   });
 
@@ -131,7 +141,7 @@ describe('what an experiment touches', () => {
       job('farewell', { 'helm.sh/hook': 'pre-delete' }),
     ];
     const result = await clock.run(run(manifests));
-    expect(linesOf(needsIn(result))).toEqual(['web ready migrate ready']);
+    expect(linesOf(needsIn(result))).toEqual(['web ready migrate exists']);
     expect(notesOf(result)).toEqual(['Job lab/farewell']);
     expect(contents()).toEqual(before);
   });

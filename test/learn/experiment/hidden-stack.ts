@@ -3,6 +3,7 @@ import { EmbeddedCluster } from '../../../src/cluster/embedded/embedded-cluster.
 import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
 import { ApiError } from '../../../src/cluster/port.ts';
 import { experiment, EXPERIMENT_STACK } from '../../../src/learn/experiment/experiment.ts';
+import { groupBy } from '../../../src/model/collections.ts';
 import { asYaml, configMap, definition, job, object } from '../../engine/objects.ts';
 import { objectsOf } from '../../manifests.ts';
 import { seeded } from '../../seeded.ts';
@@ -33,10 +34,10 @@ const DEFINITIONS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'Custo
 /** What an install without some objects comes to, as `NAME exists` and `NAME ready`. */
 export function settled(names: string[], needs: HiddenNeed[], withheld: string[]): Set<string> {
   const facts = new Set<string>();
+  const bySubject = groupBy(needs, ({ subject }) => subject);
   const can = (name: string, step: string) =>
-    needs.every(
-      ({ subject, to, targets, state }) =>
-        subject !== name || to !== step || targets.some((target) => facts.has(`${target} ${state}`)),
+    (bySubject.get(name) ?? []).every(
+      ({ to, targets, state }) => to !== step || targets.some((target) => facts.has(`${target} ${state}`)),
     );
   for (let size = -1; size < facts.size;) {
     size = facts.size;

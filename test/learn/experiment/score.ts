@@ -1,5 +1,6 @@
 // Holds what an experiment found against the hidden needs. It shares no code with the search.
 import { clusterWith, manifestsFor, randomStack, settled, type HiddenNeed, type HiddenStack } from './hidden-stack.ts';
+import { searchOnModel } from './modelled-trials.ts';
 
 export const textOf = ({ subject, to, targets }: HiddenNeed) => `${subject} ${to} ${targets.toSorted().join('|')}`;
 
@@ -45,6 +46,15 @@ export async function scoreOf(stack: HiddenStack, onEvent?: (event: any) => void
   const { clock, contents, run } = await clusterWith(stack);
   const before = contents();
   const result = await clock.run(run(manifestsFor(stack), { onEvent }));
+  const faults = [result.stoppedBy, result.leftBehind, ...contents().filter((one) => !before.includes(one))];
+  return { ...compared(stack, result), faults: faults.filter(Boolean), result };
+}
+
+export async function scoreOnModel(stack: HiddenStack) {
+  return { ...compared(stack, await searchOnModel(stack)), faults: [] };
+}
+
+function compared(stack: HiddenStack, result: any) {
   const [names, found] = [Object.keys(stack.kinds), needsIn(result)];
   let basis = stack.needs;
   for (const need of stack.needs.filter(({ isStated }) => !isStated)) {
@@ -61,10 +71,14 @@ export async function scoreOf(stack: HiddenStack, onEvent?: (event: any) => void
     invented: found
       .filter((need) => isInvented(names, stack.needs, need))
       .map((need) => `${textOf(need)} ${need.state}`),
+    saidExists: sought.filter(
+      (need) =>
+        need.state === 'ready' &&
+        need.targets.some((one) => stack.kinds[one] !== 'ConfigMap') &&
+        foundAs(need)?.state === 'exists',
+    ).length,
     /** The target only had to exist, but was always ready first. */
     saidReady: sought.filter((need) => need.state === 'exists' && foundAs(need)?.state === 'ready').length,
-    faults: [result.stoppedBy, result.leftBehind, ...contents().filter((one) => !before.includes(one))].filter(Boolean),
-    result,
   };
 }
 

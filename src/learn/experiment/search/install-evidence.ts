@@ -1,7 +1,7 @@
 import type { EventId, Gate, Reason } from '../../../model/graph.ts';
 import { GateIndex } from '../../../prove/gate-index.ts';
 import { reach, type Progress } from '../../../prove/progress.ts';
-import { appliedEvent, isReadyEvent, objectOf, range, readyEvent, type FoundNeed } from './trials.ts';
+import { appliedEvent, isReadyEvent, objectOf, readyEvent, type FoundNeed } from './trials.ts';
 
 export interface InstallSetup {
   readonly size: number;
@@ -71,15 +71,17 @@ export class InstallEvidence {
 
   /** The confirmed needs that do not follow from the others, or from what is known. */
   needs(): FoundNeed[] {
-    const { size } = this.#setup;
-    const withoutEach = range(size).map((object) => this.expectedWithout([object]));
-    const hasNeeds = (object: number): boolean =>
-      withoutEach.some((progress, other) => other !== object && !progress.has(readyEvent(object)));
-    let kept = this.#confirmed;
-    for (const need of this.#confirmed) {
+    // Only a target with needs of its own was ever held back from being ready. Of another, timing alone proves nothing.
+    const canBeHeldBack = (target: number): boolean =>
+      this.network.gatesOf(readyEvent(target)).some(({ reason }) => reason.kind !== 'step');
+    const all = this.#confirmed.map((need) => ({
+      ...need,
+      needsReady: need.needsReady && need.targets.some(canBeHeldBack),
+    }));
+    let kept = all;
+    for (const need of all) {
       const others = kept.filter((other) => other !== need);
-      // An object that needs nothing is ready soon after it exists, so the two states imply the same.
-      const awaited = need.targets.map((one) => (need.needsReady && hasNeeds(one) ? readyEvent : appliedEvent)(one));
+      const awaited = need.targets.map(need.needsReady ? readyEvent : appliedEvent);
       if (!reach(this.#networkOf(others), new Set(awaited)).has(need.goal)) kept = others;
     }
     return kept.map(({ goal, targets, needsReady }) => ({
