@@ -2,6 +2,8 @@
 import { requiredKeysOf, type KeyReference } from '../../kube/pod-keys.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Workload } from '../../model/workload.ts';
+import { expandedByKubelet } from '../containers/environment.ts';
+import { variablesOf } from '../shell/variables.ts';
 
 export interface KeyUse extends KeyReference {
   readonly because: string;
@@ -40,8 +42,8 @@ function enforcedUses(spec: Json, container: Json): Use[] {
   }));
 }
 
-function commandOf(container: Json): string {
-  return [...textsAt(container, 'command'), ...textsAt(container, 'args')].join('\n');
+function commandOf(container: Json): string[] {
+  return [...textsAt(container, 'command'), ...textsAt(container, 'args')];
 }
 
 /** `envFrom` names no key, so one is needed only if the container's command or `env` expands its variable. */
@@ -56,13 +58,15 @@ function variableUses(container: Json, keysOf: KnownKeys): Use[] {
   if (sources.length === 0 || sources.some(({ keys }) => !keys)) return [];
   const env = listAt(container, 'env');
   const command = commandOf(container);
-  const expandable = [command, ...env.map((entry) => textAt(entry, 'value') ?? '')].join('\n');
-  const byKubelet = [...expandable.matchAll(/(?<!\$)\$\((\w+)\)/g)];
-  const byShell = [...command.matchAll(/(?<!\\)\$\{?([A-Za-z_]\w*)/g)];
-  const variables = new Set([...byKubelet, ...byShell].map(([, variable]) => variable!));
+  const expandable = [...command, ...env.map((entry) => textAt(entry, 'value') ?? '')].join('\n');
+  const byKubelet = [...expandable.matchAll(/(?<!\$)\$\((\w+)\)/g)].map(([, variable]) => variable!);
+  // The image's entry point may be a shell, so any argument may be a script.
+  const scripts = expandable.includes('$') ? command.map((word) => expandedByKubelet(word, new Map())) : [];
+  const { expanded, handled } = variablesOf(scripts);
+  const variables = new Set([...byKubelet, ...expanded]);
 
   return [...variables].flatMap((variable): Use | [] => {
-    if (env.some((entry) => textAt(entry, 'name') === variable) || copesWithout(command, variable)) return [];
+    if (env.some((entry) => textAt(entry, 'name') === variable) || handled.has(variable)) return [];
     const [source, other] = sources.filter(({ prefix, keys }) => keys!.some((key) => prefix + key === variable));
     if (!source || other || source.isOptional) return [];
     const { kind, name, prefix } = source;
@@ -71,20 +75,9 @@ function variableUses(container: Json, keysOf: KnownKeys): Use[] {
   });
 }
 
-/** Whether a script gives the variable a default, sets it, or tests it. */
-function copesWithout(script: string, variable: string): boolean {
-  const expansion = String.raw`"?\$\{?${variable}\b`;
-  const forms = [
-    String.raw`\$\{${variable}:?[-=+]`,
-    String.raw`(^|[;&(]|\b(export|local))\s*${variable}=`,
-    String.raw`(\[|\btest|\bcase)\s+(!\s+)?(-[nz]\s+)?${expansion}`,
-  ];
-  return new RegExp(forms.join('|'), 'm').test(script);
-}
-
 /** A volume without `items` has a file for each key, which is needed if a `subPath` or the command names it. */
 function fileUses(spec: Json, container: Json, keysOf: KnownKeys): Use[] {
-  const command = commandOf(container);
+  const command = commandOf(container).join('\n');
   return listAt(container, 'volumeMounts').flatMap((mount) => {
     const volume = listAt(spec, 'volumes').find((one) => textAt(one, 'name') === textAt(mount, 'name'));
     const [subPath, folder] = [textAt(mount, 'subPath'), textAt(mount, 'mountPath')?.replace(/\/$/, '')];

@@ -5,7 +5,7 @@ import { INITIAL, isKnown, NEXT_ITEM, UNKNOWN, withStatus, withVariable, type St
 import { backIn, printed, SyntaxWalk, Unreadable, type Context } from './syntax-walk.ts';
 import { runBuiltIn, runUtility, withOptions, type Result } from './utilities.ts';
 
-const MAX_SCRIPT = 200_000;
+export const MAX_SCRIPT = 200_000;
 export const SHELL = /^(ba|a|da|k|z)?sh$/;
 /** Programs that run the rest of their arguments. */
 const WRAPPERS = new Set('env time nohup command busybox sudo tini dumb-init timeout gosu su-exec'.split(' '));
