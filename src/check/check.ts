@@ -17,7 +17,7 @@ import {
   signaturesIn,
   type KnownFaults,
 } from './findings/accepted.ts';
-import { installFaultOf, withUpdate } from './findings/both-phases.ts';
+import { installFindingOf, withUpdate } from './findings/both-phases.ts';
 import { findingOf } from './findings/describe.ts';
 import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
@@ -173,14 +173,14 @@ interface FindingWithCause {
   readonly cause?: SymptomGroup;
 }
 
-/** Shows a fault of both install and update once, unless the two differ in whether they are new, fail or are accepted. */
+/** Shows a cause of both install and update once, unless the two differ in whether they are new, fail or are accepted. */
 function joinPhases(found: readonly FindingWithCause[]): FindingWithCause[] {
   const all = found.map(({ finding }) => finding);
   const repeats = new Map<Finding, Finding[]>();
   const own = found.filter(({ finding }) => {
-    const install = installFaultOf(finding, all);
+    const install = installFindingOf(finding, all);
     if (!install) return true;
-    if (!isFault(finding)) return false;
+    if (isFault(install) && !isFault(finding)) return false;
     const isAlike = (['change', 'level', 'accepted'] as const).every((field) => install[field] === finding[field]);
     if (isAlike) pushTo(repeats, install, finding);
     return !isAlike;

@@ -39,6 +39,8 @@ describe('a key', () => {
     ['from envFrom, for the kubelet', 'helm', [gains(), hook(fromAll('run $(URL)'))], STUCK],
     ['or for a shell, with a prefix', 'helm', [gains(), hook(fromAll('run ${DB_URL}', ', prefix: DB_'))], STUCK],
     ['not with a default', 'helm', [gains(), hook(fromAll('run ${URL:-none}'))]],
+    ['nor in a comment', 'helm', [gains(), hook(fromAll('run # $URL'))]],
+    ['nor if the script tests it', 'helm', [gains(), hook(fromAll('[ "$A" = "$URL" ] || run $URL'))]],
     ['nor with no known use', 'helm', [gains(), hook(fromAll('run'))]],
     ['nor beside an unknown source', 'helm', [gains(), hook(fromAll('run $URL', '}, {secretRef: {name: other}'))]],
     ['in a later wave', 'argocd', [gains(wave(1)), web('«user|URL»')], 'deadlock wait-cycle: Deployment/web'],
@@ -340,6 +342,17 @@ describe('a fault of both install and update', () => {
     expect(findings.map(({ message }) => message)).toEqual(['install and update cannot finish under Argo CD']);
     expect(jsonOf(findings)).toEqual(
       ['install', 'update'].map((phase) => `new ${phase}: ${phase} cannot finish under Argo CD`),
+    );
+  });
+
+  it('is one finding if it is advice', async () => {
+    const added = [s.crd('Widget', 'example.com'), 'Widget.example.com one'].map((line) => `«|${line}»`);
+    const findings = await update('kubectl', [...added, 'ConfigMap a']);
+    expect(findings.map(({ message }) => message)).toEqual([
+      'install leans on retries under kubectl, and the same holds for the update',
+    ]);
+    expect(jsonOf(findings)).toEqual(
+      ['install', 'update'].map((phase) => `new ${phase}: ${phase} leans on retries under kubectl`),
     );
   });
 

@@ -37,7 +37,7 @@ export interface Finding {
   readonly fix?: readonly Edit[];
   /** Why it does not fail the check. */
   readonly accepted?: { readonly reason: string; readonly origin: Origin };
-  /** Set if it stands for the same fault of the install and of the update. JSON lists each. */
+  /** Set if it stands for the same cause in the install and in the update. JSON lists each. */
   readonly byPhase?: readonly Finding[];
   /** How it compares with the earlier revision, if one was given. */
   readonly change?: 'new' | 'unchanged' | 'fixed';
