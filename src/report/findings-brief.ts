@@ -23,8 +23,11 @@ function someOf(names: readonly string[], most = MOST_NAMED): string {
   return listed(names.length > most + 1 ? [...names.slice(0, most), `${names.length - most} more`] : names);
 }
 
-function moreLikeIt(count: number): string {
-  return count > 0 ? ` (and ${count} more like it)` : '';
+/** Adds remarks in one parenthesis. If the text ends in one, they go into that. */
+function withRemarks(text: string, remarks: readonly string[]): string {
+  if (remarks.length === 0) return text;
+  const opened = /\s\([^()]*\)$/.test(text) ? `${text.slice(0, -1)}; ` : `${text} (`;
+  return `${opened}${remarks.join('; ')})`;
 }
 
 /** `others` are further findings of the same cause, which the line counts. */
@@ -34,9 +37,12 @@ export function briefFinding(finding: ReviewedFinding, others: readonly Reviewed
   const health = applicationHealth === undefined ? '' : ` with Application health ${applicationHealth ? 'on' : 'off'}`;
   // A loop of stated orders may be drawn from any of its objects.
   const link = (code === 'order-cycle' && chain.find(({ imposedBy }) => imposedBy === 'author')) || chain[0];
-  const learned = chain.some(isLearned) ? ' (learned)' : '';
+  const remarks = [
+    ...(chain.some(isLearned) ? ['learned'] : []),
+    ...(stuck.length > 1 ? [`and ${stuck.length - 1} more like it`] : []),
+  ];
   const what = (link?.text ?? finding.message).replace(/\.$/, '');
-  const text = `${kind}[${code}] in ${phase}${health}: ${what}${learned}${moreLikeIt(stuck.length - 1)}.${accepted ? ` ${accepted.reason}` : ''}`;
+  const text = `${kind}[${code}] in ${phase}${health}: ${withRemarks(what, remarks)}.${accepted ? ` ${accepted.reason}` : ''}`;
   return { text, origin: originOfFinding(finding) };
 }
 

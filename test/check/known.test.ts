@@ -8,6 +8,7 @@ import { reviewOf } from '../../src/check/review.ts';
 import { parseConfig } from '../../src/load/config/config.ts';
 import { loadInputs } from '../../src/load/input.ts';
 import { LoadMessages } from '../../src/load/result/result.ts';
+import { briefFinding } from '../../src/report/findings-brief.ts';
 import { findingsGithub } from '../../src/report/findings-github.ts';
 import { findingsJson } from '../../src/report/findings-json.ts';
 import { findingsSarif } from '../../src/report/findings-sarif.ts';
@@ -399,5 +400,18 @@ describe('the deployer that is detected', () => {
       ...chart('tools/lint', config('lint')),
     };
     expect(await deployersOf(files)).toEqual({ shop: 'argocd', lint: 'helm' });
+  });
+});
+
+describe('a finding in brief', () => {
+  it.each([
+    ['it waits', 'it waits (and 1 more like it).'],
+    ['it waits (1 of 2)', 'it waits (1 of 2; and 1 more like it).'],
+  ])('has one parenthesis after "%s"', async (text, expected) => {
+    const users = ['web', 'api'].map((name) => deployment(name, '', s.mountsSecret('login')));
+    const [finding] = (await reviewed([...users, `Secret login ${wave(1)}`], 'argocd')).findings;
+    expect(briefFinding({ ...finding!, chain: [{ ...finding!.chain[0]!, text }] }).text).toBe(
+      `deadlock[wait-cycle] in install: ${expected}`,
+    );
   });
 });
