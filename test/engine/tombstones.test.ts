@@ -254,6 +254,19 @@ describe('what may be pruned', () => {
   });
 });
 
+test('a delete hook whose field another manager holds gets advice that `delete` can follow', async () => {
+  const rig = new Rig();
+  const annotations = { 'helm.sh/hook': 'pre-install,pre-delete', 'helm.sh/hook-delete-policy': 'hook-failed' };
+  await rig.apply([configMap('hook', annotations), configMap('app')]);
+  await rig.patch('ConfigMap', 'hook', { data: { key: 'edited' } });
+  const { failures } = (await rig.delete())!;
+  expect(failures.map(({ message }) => message)).toEqual([
+    expect.stringMatching(/\.data\.key is managed by test\. Undo that change, or delete the object[^-]*$/),
+  ]);
+  await rig.cluster.delete(rig.address('ConfigMap', 'hook'), {});
+  expect((await rig.delete())!.result).toBe('deleted');
+});
+
 describe('a delete hook that has left the input', () => {
   const hook = (name) => configMap(name, { 'helm.sh/hook': 'pre-delete' });
 

@@ -116,7 +116,8 @@ export class DryRun {
       const force = this.#options.forceConflicts || isTaken;
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
       const onWarning = warningsAbout(this.#prepared, declared, this.#options);
-      const sent = await serverSideApply(this.#requests, dispatch, { onWarning });
+      const isTeardown = this.#prepared.operation === 'delete';
+      const sent = await serverSideApply(this.#requests, { ...dispatch, isTeardown }, { onWarning });
       const result = managers.size > 0 ? afterMigration(sent.live) : sent.live;
       const scaling = live && (await this.#scaling(object, live, result));
       return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };

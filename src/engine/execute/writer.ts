@@ -277,7 +277,12 @@ export class ObjectWriter {
     const send = async (dryRun: boolean): Promise<LiveObject> => {
       const sent = await serverSideApply(
         requests,
-        { ...dispatch, dryRun, followsHolder: followsHolder(prepared, lifecycle) },
+        {
+          ...dispatch,
+          dryRun,
+          followsHolder: followsHolder(prepared, lifecycle),
+          isTeardown: prepared.operation === 'delete',
+        },
         context.about(object),
       );
       context.recordUnapplied(lifecycle, unappliedFields(wanted, body, sent));

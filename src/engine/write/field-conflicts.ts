@@ -35,10 +35,14 @@ export function conflictsIn(error: unknown): Conflict[] {
     }));
 }
 
-export function describeConflicts(conflicts: readonly Conflict[]): string {
+/** A teardown writes only its hooks, and has no flag to force them. */
+export function describeConflicts(conflicts: readonly Conflict[], isTeardown = false): string {
   const each = conflicts.slice(0, 5).map(({ field, manager }) => `${field} is managed by ${manager}`);
   const more = conflicts.length > each.length ? `, and ${conflicts.length - each.length} more` : '';
-  return `${each.join(', ')}${more}. Pass --force-conflicts to have ${MANAGER} take that over.`;
+  const remedy = isTeardown
+    ? 'Undo that change, or delete the object so that the hook is created again.'
+    : `Pass --force-conflicts to have ${MANAGER} take that over.`;
+  return `${each.join(', ')}${more}. ${remedy}`;
 }
 
 /** Returns a test for the objects that one of the stack's own autoscalers scales. */

@@ -27,6 +27,7 @@ export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly isAutoscaled: boolean;
   /** Another object has just given up what this one asks for, which a quota or a webhook may not have seen yet. */
   readonly followsHolder?: boolean;
+  readonly isTeardown?: boolean;
 }
 
 export interface ApplyResponse {
@@ -69,7 +70,8 @@ export async function serverSideApply(
       });
       // Fields that Eno's `replace` wrote conflict under our own name, because they are recorded as an Update.
       const foreign = contested.filter(({ manager }) => manager !== MANAGER);
-      if (foreign.length > 0 && !dispatch.force) throw new ObjectFailure(object, describeConflicts(foreign));
+      if (foreign.length > 0 && !dispatch.force)
+        throw new ObjectFailure(object, describeConflicts(foreign, dispatch.isTeardown));
       force = contested.length > 0;
       throw error;
     }
