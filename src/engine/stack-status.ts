@@ -95,7 +95,7 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
   return facts && stackStatusOf(facts, clients.clock.now());
 }
 
-export async function readStackFacts(clients: Clients, id: StackId): Promise<StackFacts | undefined> {
+async function readStackFacts(clients: Clients, id: StackId): Promise<StackFacts | undefined> {
   const requests = new Requests(clients);
   const readLease = (): Promise<StackFacts['lease']> =>
     requests.send((cluster) => cluster.get(leaseAddress(id))).catch(fallbackOn([403], 'unreadable'));
@@ -117,7 +117,7 @@ export async function readStackFacts(clients: Clients, id: StackId): Promise<Sta
 }
 
 /** Works out a stack's status. It reads nothing, and changes nothing. */
-export function stackStatusOf(facts: StackFacts, now: number): StackStatus {
+function stackStatusOf(facts: StackFacts, now: number): StackStatus {
   const { prepared } = facts;
   const { plan, network, kept } = prepared.layout;
   const { head, states: recorded } = prepared.ledger!;
@@ -195,7 +195,7 @@ export function stackStatusOf(facts: StackFacts, now: number): StackStatus {
 }
 
 /** Whether an object in this state holds nothing up. */
-export function isDone(state: ObjectState): boolean {
+function isDone(state: ObjectState): boolean {
   return state === 'ready' || state === 'unverified' || state === 'deleted' || state === 'kept';
 }
 

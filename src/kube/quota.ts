@@ -8,7 +8,7 @@ import { isSidecar } from './scheduling.ts';
 import { CLAIM } from './volumes.ts';
 
 /** Quantities are counted in thousandths, so that sums of millicores are exact. */
-export const UNIT = 1000;
+const UNIT = 1000;
 
 export function amountAt(root: Json | undefined, ...path: string[]): number | undefined {
   const value = valueAt(root, ...path);

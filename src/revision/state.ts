@@ -44,7 +44,7 @@ export interface Tally {
   readonly failed: number;
 }
 
-export function isSettled({ ready, idle, kept }: EntryState): boolean {
+function isSettled({ ready, idle, kept }: EntryState): boolean {
   return ready !== undefined || idle === true || kept !== undefined;
 }
 

@@ -246,7 +246,7 @@ export class TestNamespace {
 
 const PLACED = { type: 'PodScheduled', status: 'True' };
 export const SCHEDULED = { phase: 'Pending', conditions: [PLACED] };
-export const READY = { phase: 'Running', conditions: [PLACED, { type: 'Ready', status: 'True' }] };
+const READY = { phase: 'Running', conditions: [PLACED, { type: 'Ready', status: 'True' }] };
 export const UNREADY = { phase: 'Running', conditions: [PLACED, { type: 'Ready', status: 'False' }] };
 export const CANNOT_PULL = {
   ...SCHEDULED,

@@ -8,7 +8,7 @@ import { filesOf, type Sketches } from '../check/sketches.ts';
 import { manifestsOf } from '../manifests.ts';
 
 /** It stands still, and its timers fire at once. */
-export const clock: Clock = { now: () => Date.UTC(2026, 0, 1), after: (_, callback) => systemClock.after(0, callback) };
+const clock: Clock = { now: () => Date.UTC(2026, 0, 1), after: (_, callback) => systemClock.after(0, callback) };
 
 export async function clusterWith(sketches: Sketches): Promise<Cluster> {
   const cluster = new EmbeddedCluster(clock);

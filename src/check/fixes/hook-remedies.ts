@@ -34,7 +34,7 @@ export function inOneStack(propose: (syntax: HookSyntax, input: RemedyInput) => 
 
 const isForDeletion = (stage: string): boolean => /delete/i.test(stage);
 
-export function stagesIn(syntax: HookSyntax, object: KubeObject, { phase }: RemedyInput): string[] {
+function stagesIn(syntax: HookSyntax, object: KubeObject, { phase }: RemedyInput): string[] {
   return (syntax.stagesOf(object) ?? []).filter((stage) => isForDeletion(stage) === (phase === 'teardown'));
 }
 
@@ -103,7 +103,7 @@ function holdsState(object: KubeObject): boolean {
   return values.length === 0 || (type === 'Secret' && values.some((value) => !value));
 }
 
-export function isEarly(stage: string): boolean {
+function isEarly(stage: string): boolean {
   return /^pre/i.test(stage);
 }
 

@@ -5,9 +5,9 @@ import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { APPLICATION, HELM_RELEASE } from '../../kube/gitops-types.ts';
+import { deletesClaims } from '../../kube/stateful-set.ts';
 import { isRetained } from '../../kube/volumes.ts';
 import { awaitReopening, orderReason, type EventId, type Guess } from '../../model/graph.ts';
-import { textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { declarationsIn, isSameStack, type Move } from '../../model/stack.ts';
 import { cascades } from '../../needs/rules/installers.ts';
@@ -38,10 +38,7 @@ export function lostObjects(analysis: PhaseAnalysis): Symptom[] {
 /** Whether deleting the object loses what no manifest can bring back. */
 function holdsData({ type, body }: KubeObject): boolean {
   if (type === 'PersistentVolume') return !isRetained(body);
-  return (
-    DATA_TYPES.includes(type) ||
-    textAt(body, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete'
-  );
+  return DATA_TYPES.includes(type) || deletesClaims(body, 'whenDeleted');
 }
 
 function lossByMove(plan: Plan, move: Move): Loss | undefined {

@@ -4,7 +4,7 @@ import { addressesIn, type Address } from './addresses.ts';
 import { parseArguments } from './arguments.ts';
 
 /** `name` is met by DNS alone, and `answer` takes a connection. */
-export type Demand = 'name' | 'answer';
+type Demand = 'name' | 'answer';
 
 export interface Contact extends Address {
   readonly demand: Demand;

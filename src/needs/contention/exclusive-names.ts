@@ -13,7 +13,7 @@ import { adviceOnHolder } from './advice.ts';
 import { routesOf } from './ingress-hosts.ts';
 import { revisionsOf, type Revisions } from './revisions.ts';
 
-export interface Exclusive {
+interface Exclusive {
   /** The objects of the input that may take it. */
   readonly objects: readonly KubeObject[];
   /** Whether a second taker is refused, or only does not become ready. */
@@ -66,7 +66,7 @@ export function exclusiveNames(builder: NeedsBuilder): void {
   for (const exclusive of exclusivesOf(builder)) if (exclusive.objects.length > 1) contend(builder, exclusive);
 }
 
-export function exclusivesOf(builder: NeedsBuilder): Exclusive[] {
+function exclusivesOf(builder: NeedsBuilder): Exclusive[] {
   const ofRules = builder.options.rules.flatMap((rule) => (rule.source !== 'former' && ofRule(builder, rule)) || []);
   return [
     ...OF_SERVICES.map((one) => ({ ...one, objects: builder.index.ofType('Service') })),
