@@ -22,7 +22,7 @@ export function formerManifestsOf({ entries, states }: RevisionContents): Map<st
 
 /**
  * Checks the update from the stored revision as `check --against` would, and returns what Tideway's order does not
- * avoid. It only warns, since the cluster may have been mended by hand.
+ * avoid. It only warns, since the cluster may have been repaired by hand.
  */
 export function updateWarnings(
   id: StackId,
