@@ -12,7 +12,7 @@ export interface PlantedFault {
   bugs: Bug[];
 }
 
-/** Faults that Tideway once had, each of which the histories must catch. */
+/** Faults to plant in the engine, each of which the histories must catch. */
 export const PLANTED_FAULTS: PlantedFault[] = [
   {
     name: "a StatefulSet's claims that do not count as its cascade",
