@@ -22,7 +22,19 @@ rules:
       where: >-
         self.spec.?target.?creationPolicy.orValue('Owner') == 'Owner' &&
         self.spec.?target.?manifest.?kind.orValue('Secret') == 'Secret'
-    provides: { kind: Secret, nameFrom: 'self.spec.?target.?name.orValue(self.metadata.name)', owned: true }
+    provides:
+      kind: Secret
+      nameFrom: self.spec.?target.?name.orValue(self.metadata.name)
+      owned: true
+      # externalsecret_controller_template.go: a template's data replaces what was fetched, unless it is merged.
+      keysFrom: >-
+        [self.spec.?target.?template.orValue({})].map(template,
+        self.spec.?refreshPolicy.orValue('') == 'CreatedOnce' || self.spec.?target.?immutable.orValue(false) ||
+        size(template.?templateFrom.orValue([])) > 0 ? [] :
+        size(template.?data.orValue({})) > 0 && template.?mergePolicy.orValue('Replace') == 'Replace' ?
+        template.data.map(key, key) :
+        size(self.spec.?dataFrom.orValue([])) > 0 ? [] :
+        self.spec.?data.orValue([]).map(entry, entry.secretKey) + template.?data.orValue({}).map(key, key))[0]
     because: External Secrets writes that Secret when it syncs the ExternalSecret.
 
   # external-secrets/external-secrets apis/externalsecrets/v1/externalsecret_types.go

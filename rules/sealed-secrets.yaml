@@ -18,7 +18,14 @@ rules:
       where: >-
         self.spec.?template.?metadata.?annotations[?'sealedsecrets.bitnami.com/skip-set-owner-references'].orValue('')
         != 'true'
-    provides: { kind: Secret, owned: true }
+    provides:
+      kind: Secret
+      owned: true
+      # A Secret that is patched keeps the keys that others gave it.
+      keysFrom: >-
+        [self, self.spec.?template.orValue({})].exists(part,
+        part.?metadata.?annotations[?'sealedsecrets.bitnami.com/patch'].orValue('') == 'true') ? [] :
+        self.spec.encryptedData.map(key, key) + self.spec.?template.?data.orValue({}).map(key, key)
     because: The controller decrypts the SealedSecret into that Secret.
 
   # bitnami-labs/sealed-secrets pkg/apis/sealedsecrets/v1alpha1/sealedsecret_expansion.go

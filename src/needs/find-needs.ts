@@ -13,6 +13,7 @@ import { admissionGuards } from './kubernetes/admission.ts';
 import { provideCreatedObjects } from './kubernetes/created-by-jobs.ts';
 import { keyNeeds } from './kubernetes/keys.ts';
 import { kubectlNeeds } from './kubernetes/kubectl-needs.ts';
+import { migrationNeeds } from './kubernetes/migrations.ts';
 import { kindNeeds, namespaceNeeds } from './kubernetes/namespaces-and-crds.ts';
 import { operatorNeeds } from './kubernetes/operator-needs.ts';
 import { Operators } from './kubernetes/operators.ts';
@@ -59,6 +60,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   volumeNeeds(builder, podNeeds(builder, rbac, rightChanges));
   keyNeeds(builder, rbac);
   kubectlNeeds(builder, backends);
+  migrationNeeds(builder);
   networkNeeds(builder, backends);
   operatorNeeds(builder, operators, rightChanges);
   admissionGuards(builder, backends);

@@ -115,6 +115,12 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
       ['provides'],
       provides && !(provides.groups ?? provides.groupsFrom ?? provides.kind) && '`provides` wants `groups` or `kind`',
     ],
+    [
+      ['provides', 'keysFrom'],
+      provides?.keysFrom &&
+        !['Secret', 'ConfigMap'].includes(provides.kind ?? '') &&
+        '`keysFrom` goes with `kind: Secret` or `kind: ConfigMap`',
+    ],
     [['provides', 'withPodsOf'], provides?.withPodsOf && !provides.kind && '`withPodsOf` goes with `kind`'],
     [
       ['needs', 'referencesFrom'],
@@ -138,6 +144,7 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
     [['needs', 'where'], expression(needs?.where, NEEDS_VARIABLES)],
     [['needs', 'nameFrom'], expression(needs?.nameFrom)],
     [['needs', 'namespaceFrom'], expression(needs?.namespaceFrom)],
+    [['provides', 'keysFrom'], expression(provides?.keysFrom)],
     [['provides', 'kindsFrom'], expression(provides?.kindsFrom)],
     [['provides', 'nameFrom'], expression(provides?.nameFrom)],
     [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],

@@ -33,6 +33,7 @@ const ENTRYPOINTS = new Map(
 export interface ContainerRun {
   /** The container, from the root of the manifest. */
   readonly path: Path;
+  readonly image: string;
   /** Where its command is written. */
   readonly commandPath: Path;
   /** Whether it must end, and succeed, before the workload is ready: an init container, or any container of a Job. */
@@ -54,6 +55,7 @@ export function containerRuns(index: ObjectIndex, workload: Workload): readonly 
     let calls: Call[] | undefined;
     return {
       path,
+      image: textAt(container, 'image') ?? '',
       commandPath: [...path, textsAt(container, 'args').length > 0 ? 'args' : 'command'],
       mustSucceed: ends && textAt(container, 'restartPolicy') !== 'Always',
       environment,

@@ -1,10 +1,11 @@
 import { hasOperatorMetadata, keysIn } from '../../kube/pod-keys.ts';
 import { distinct, distinctBy, pushTo } from '../../model/collections.ts';
 import { anyOf, type Content } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
-import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { byKubernetes, byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyUses, type KeyUse, type KnownKeys } from './key-uses.ts';
+import { providedKeysOf } from './provided-keys.ts';
 import { WRITE_VERBS, type Rbac } from './rbac.ts';
 
 /** In an update, pods need the revision of a Secret or a ConfigMap that has the keys which they use. */
@@ -17,6 +18,7 @@ export function keyNeeds(builder: NeedsBuilder, rbac: Rbac): void {
     for (const use of distinctBy(usesOf(builder, workload), ({ kind, name, key }) => [kind, name, key].join())) {
       const targets = builder.index.find(subject, use.kind, use.name);
       const [source] = targets;
+      if (!source) providedKeyNeed(builder, workload, use);
       if (!source || builder.isLeaving(source)) continue;
       const content: Content = { name: `the key ${use.key}`, isIn: ({ body }) => keysIn(body, use).includes(use.key) };
       const former = builder.formerOf(source);
@@ -38,11 +40,42 @@ export function keyNeeds(builder: NeedsBuilder, rbac: Rbac): void {
   }
 }
 
+/** Where an operator writes the source, pods need the revision of its provider that lists the key. */
+function providedKeyNeed(builder: NeedsBuilder, workload: Workload, use: KeyUse): void {
+  const subject = workload.object;
+  const provided = providedKeysOf(builder, subject, use);
+  if (!provided) return;
+  const { provider, former, rule, keysOf } = provided;
+  const content: Content = { name: `the key ${use.key}`, isIn: (one) => keysOf(one)?.includes(use.key) ?? true };
+  if (content.isIn(former)) {
+    if (content.isIn(provider)) return;
+  } else {
+    const live = builder.options.snapshot?.find({ ...subject, type: use.kind, name: use.name });
+    const isFromElsewhere = live
+      ? keysIn(live.body, use).includes(use.key)
+      : builder.index.workloads.some(
+          (other) =>
+            builder.provisions.ofObject(other.object, use.kind, use.name, other.object.home)[0]?.provider ===
+              provider && !isNewUse(builder, other, use),
+        );
+    if (isFromElsewhere) return;
+  }
+  const doubt = startsPodsNow(workload) ? undefined : 'hint';
+  const because = `${use.because} ${use.kind} ${use.name} gets its keys from ${nameOf(provider)}.`;
+  const reason = { ...byRule({ ...rule, because }, because), at: { object: subject, path: use.path } };
+  builder.need({ subject, to: 'ready', role: 'pods', ...anyOf([provider], 'ready'), content, doubt, reason });
+}
+
 function usesOf(builder: NeedsBuilder, workload: Workload): KeyUse[] {
   const keysOf: KnownKeys = ({ kind, name }) => {
     const sources = builder.index.find(workload.object, kind, name);
+    if (sources.length === 0) {
+      const provided = providedKeysOf(builder, workload.object, { kind, name });
+      const [before, now] = provided ? [provided.former, provided.provider].map(provided.keysOf) : [];
+      return before && now && distinct([...before, ...now]);
+    }
     const revisions = sources.flatMap((source) => [source, builder.formerOf(source) ?? source]);
-    return sources[0] && distinct(revisions.flatMap(({ body }) => keysIn(body, { usedAs: 'file' })));
+    return distinct(revisions.flatMap(({ body }) => keysIn(body, { usedAs: 'file' })));
   };
   return keyUses(workload, keysOf);
 }

@@ -1,15 +1,15 @@
 import { cliqueWorkloads } from '../../cliques/model/template.ts';
 import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
-import { cached, pushTo } from '../../model/collections.ts';
-import { A_GUESS, type Doubt } from '../../model/graph.ts';
+import { cached, distinctBy, pushTo } from '../../model/collections.ts';
+import { A_GUESS, type Doubt, type Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { makesPods, startsPodsNow, workloadOf, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
-import { blockingCalls, callsKubectl, reachesOwnCluster } from './kubectl-calls.ts';
+import { blockingCalls, callsKubectl, reachesOwnCluster, type KubectlCall } from './kubectl-calls.ts';
 import { rightsOfCall } from './kubectl-rights.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
@@ -72,8 +72,9 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChange
     }
     const usesApi = callsKubectl(index, workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
     rightsNeeds(builder, rbac, workload, usesApi && !doubt);
-    if (usesApi && !doubt && builder.options.former && !builder.isLeaving(subject))
-      changedRightNeeds(builder, changes, workload);
+    if (!usesApi || doubt || builder.isLeaving(subject)) continue;
+    if (builder.options.former) changedRightNeeds(builder, changes, workload);
+    else calledRightNeeds(builder, rbac, workload);
   }
   return mountedBy;
 }
@@ -101,14 +102,42 @@ function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, uses
     builder.need({ ...base, ...condition, reason });
 }
 
+/**
+ * A call that must succeed needs one of the grants that allow it. That also holds for an account that is not in the
+ * input, such as `default`: the input would not give it a right that it already had.
+ */
+function calledRightNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload): void {
+  const { object: subject, account } = workload;
+  const all = rbac.grantsOf(workload);
+  const needsOneOfAll = builder.index.find(subject, 'ServiceAccount', account).length > 0;
+  const requests = blockingCalls(builder.index, workload)
+    .filter((call) => call.isRequired && reachesOwnCluster(call))
+    .flatMap((call) =>
+      rightsOfCall(builder.index, call, subject.home).map((right) => ({
+        call,
+        grants: all.filter((grant) => rbac.allows(grant, right) !== false),
+      })),
+    )
+    .filter(({ grants }) => !needsOneOfAll || grants.length < all.length);
+  for (const { call, grants } of distinctBy(requests, (one) => one.grants.map(({ binding }) => binding.key).join())) {
+    const reason = callReason(workload, call);
+    for (const condition of rbac.conditionsOf(grants))
+      builder.need({ subject, to: 'ready', role: 'pods', ...condition, reason });
+  }
+}
+
+function callReason({ object, account }: Workload, { tool, words, path }: KubectlCall): Reason {
+  const because = `Its container runs ${tool ?? `kubectl ${words[0]}`} as ServiceAccount ${account}.`;
+  return byKubernetes(because, { object, path });
+}
+
 /** In an update, a workload needs the revision of its RBAC that allows what it does. */
 function changedRightNeeds(builder: NeedsBuilder, changes: RightChanges, workload: Workload): void {
   const { object: subject, account } = workload;
   const base = { subject, to: 'ready', role: 'pods' } as const;
   const calls = blockingCalls(builder.index, workload);
   for (const call of calls.filter((one) => !one.optional && reachesOwnCluster(one))) {
-    const because = `Its container runs ${call.tool ?? `kubectl ${call.words[0]}`} as ServiceAccount ${account}.`;
-    const reason = byKubernetes(because, { object: subject, path: call.path });
+    const reason = callReason(workload, call);
     for (const right of rightsOfCall(builder.index, call, subject.home))
       for (const condition of changes.conditionsFor([workload], right)) builder.need({ ...base, ...condition, reason });
   }

@@ -78,6 +78,10 @@ export const RuleSchema = v.strictObject({
       group: described(v.string(), 'The API group of an object that it makes; the core group by default.'),
       kind: described(v.string(), 'The kind of an object that it makes.'),
       ...namedFields,
+      keysFrom: described(
+        v.string(),
+        'With a Secret or a ConfigMap as `kind`: CEL over `self` that gives all its keys, or none if they are not known.',
+      ),
       withPodsOf: described(SelectorSchema, 'With `kind`: it is made only once one of these workloads has pods.'),
       owned: described(v.boolean(), 'Deleting the object removes what it made, or the operator that it installed.'),
     }),
