@@ -67,7 +67,7 @@ export function containerRuns(index: ObjectIndex, workload: Workload): readonly 
     };
   };
   return cached(
-    cached(runsByIndex, index, () => new Map()),
+    cached(runsByIndex, index, () => new Map<Workload, ContainerRun[]>()),
     workload,
     () =>
       ['initContainers', 'containers'].flatMap((field) => listAt(spec, field).map((one, at) => read(field, one, at))),
