@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, it } from 'vitest';
-import { folderWith, tideway } from '../cli.ts';
+import { folderWith, startTideway, tideway } from '../cli.ts';
 import { plane } from '../control-plane/live.ts';
 import { LiveStack } from '../engine/live-stack.ts';
 import { asYaml, deployment, job } from '../engine/objects.ts';
@@ -12,7 +12,8 @@ import { BUSYBOX } from './images.ts';
 const DATABASE = 'http://127.0.0.1:18080';
 const podOf = (script: string) => ({
   hostNetwork: true,
-  terminationGracePeriodSeconds: 0,
+  // With 0, a pod leaves the API while its container still holds the port and serves the next trial.
+  terminationGracePeriodSeconds: 1,
   containers: [{ name: 'main', image: BUSYBOX, command: ['sh', '-c', script] }],
 });
 
@@ -35,7 +36,10 @@ it('learns that a crashing web server needs its migration, which a post-install 
   expect((await tideway(['check', chart])).code).toBe(0);
 
   const flags = ['--kubeconfig', plane.kubeconfig, '--disposable', context, '-n', stack.namespace];
-  const learned = await tideway(['learn', '-f', chart, ...flags]);
+  const running = startTideway(['learn', '-f', chart, ...flags]);
+  // The experiment takes minutes.
+  running.child.stderr.pipe(process.stderr);
+  const learned = await running.finished;
   expect(learned).toMatchObject({ code: 0 });
   const names = (load(learned.stdout) as any).rules.map(({ name }) => name);
   expect(names).toEqual(
