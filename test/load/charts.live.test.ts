@@ -69,12 +69,12 @@ test('a chart sees the cluster, keeps the password that it looks up, and writes 
     'Revision 7',
   ]);
   expect(upgrade.tree.split(' ').sort()).toEqual([
+    'echo',
     'facts',
     'hook',
     'password',
     'sub-7',
     'unwritten.example.com',
-    'web',
   ]);
   // Other tests run Helm on this server meanwhile, in namespaces of their own.
   const written = auditedWrites().filter(

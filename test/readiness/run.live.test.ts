@@ -56,7 +56,8 @@ describe.concurrent('a custom resource', () => {
     await Promise.all([stack.apply(server('v1')), available(1)]);
     const upgrade = stack.startApply(server('v2'));
     await says(upgrade, 'has not yet seen this change');
-    expect((await stack.status()).status).toBe('NotReady');
+    // The ledger's states are written in batches, so it says Reconciling for a moment after the write.
+    await expect.poll(() => stack.status()).toMatchObject({ status: 'NotReady' });
     await available(2);
     expect(await upgrade.finished).toMatchObject({ code: 0 });
   });

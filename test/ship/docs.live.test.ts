@@ -35,12 +35,33 @@ const composition = {
   metadata: { name: 'shop', namespace: 'shop' },
   spec: { resources: [configMap('inline')] },
 };
+const widgetCrd = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'widgets.example.com' },
+  spec: {
+    group: 'example.com',
+    scope: 'Namespaced',
+    names: { kind: 'Widget', plural: 'widgets' },
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+const widget = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'one' }, status: { phase: 'Sunny' } };
 /** What a reader is taken to have done before a command, by its start. */
 const GIVEN: Record<string, string> = {
   'tideway plan shop -f ./chart': 'helm install shop chart',
   'tideway check --against':
     'git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm t && git update-ref refs/remotes/origin/main HEAD',
   'kubectl create rolebinding deployer': 'kubectl create namespace shop',
+  'kubectl get widgets':
+    'kubectl apply -f widget-crd.yaml && kubectl wait --for condition=Established -f widget-crd.yaml && kubectl apply -f widget.yaml',
   'kubectl wait -n shop': `echo '${JSON.stringify(composition)}' | kubectl apply -f -`,
 };
 
@@ -58,6 +79,9 @@ const FILES = {
   ...chart('chart'),
   ...chart('charts/shop'),
   'prod.yaml': 'replicas: 2\n',
+  'widget-crd.yaml': asYaml([widgetCrd]),
+  'widget.yaml': asYaml([widget]),
+  'my-rules.yaml': `rules: [{name: sunny, match: {kind: Widget}, readyWhen: "self.status.phase == 'Sunny'"}]\n`,
   'manifests/app.yaml': asYaml([configMap('settings')]),
   'shop/app.yaml': asYaml([configMap('other')]),
   'grove/set.yaml': asYaml([

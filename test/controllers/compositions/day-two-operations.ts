@@ -270,7 +270,10 @@ export function dayTwoOperations({ stage }: Shard): void {
       run('why', 'composition/b'),
       run('delete', 'a', '--yes'),
     ]);
-    expect(whyA).toMatchObject({ code: 1, stdout: expect.stringMatching(/a is NotReady at revision 1.*ConfigMap g/s) });
+    expect(whyA).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(`a is NotReady at revision 1[^]*• ConfigMap ${s.namespace}/g: `),
+    });
     expect(whyB).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/b is WaitingOnDependencies.*\/a: DependencyNotReady/s),
