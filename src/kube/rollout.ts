@@ -48,9 +48,11 @@ export function overlapOf(object: KubeObject, replicas: { before: number; after:
   // If both round to nothing, Kubernetes lets one pod be unavailable.
   const unavailable = rounded === 0 && scaled(maxSurge ?? '25%', after, Math.ceil) === 0 ? 1 : rounded;
   const pods = Math.min(before, after - unavailable);
-  const isPercent = String(limit).endsWith('%');
-  const share = `${String(limit)} of ${after} ${after === 1 ? 'replica' : 'replicas'}, rounded down to ${rounded}`;
-  return pods > 0 ? { pods, cause: `maxUnavailable is ${isPercent ? share : rounded}`, path } : undefined;
+  const amount =
+    typeof limit === 'string' && limit.endsWith('%')
+      ? `${limit} of ${after} ${after === 1 ? 'replica' : 'replicas'}, rounded down to ${rounded}`
+      : rounded;
+  return pods > 0 ? { pods, cause: `maxUnavailable is ${amount}`, path } : undefined;
 }
 
 /** A value that is no number and no percentage gives NaN, from which nothing is concluded. */

@@ -194,7 +194,7 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
   const quorum = event.step !== 'barrier' && quorumOf(gate);
   const isRelease = reason.contested && (on.step === 'applied' || on.step === 'ready');
   const condition: Phrase = (name) =>
-    (isRelease ? `${name(on.object!)} is updated` : describeChange(on, reason, 'has', name)) +
+    (isRelease ? `${name(on.object)} is updated` : describeChange(on, reason, 'has', name)) +
     (quorum ? ` (${quorum})` : '');
   if (gate.unmet && event.step === 'applied')
     return link(sentenceOf(event.object, (name) => `is refused until ${condition(name)}`));
