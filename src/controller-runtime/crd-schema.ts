@@ -47,6 +47,7 @@ export const CONDITIONS = list(
 );
 
 export interface Definition {
+  readonly group?: string;
   readonly kind: string;
   readonly description: string;
   readonly scope?: 'Namespaced' | 'Cluster';
@@ -61,15 +62,15 @@ export interface Definition {
 }
 
 export function definition(of: Definition): JsonObject {
-  const { kind, description, scope = 'Namespaced', shortNames, spec, status, scale } = of;
+  const { group = GROUP, kind, description, scope = 'Namespaced', shortNames, spec, status, scale } = of;
   const plural = conventionalPlural(kind);
   const age = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${GROUP}` },
+    metadata: { name: `${plural}.${group}` },
     spec: {
-      group: GROUP,
+      group,
       scope,
       names: { kind, plural, singular: kind.toLowerCase(), shortNames, categories: ['tideway'] },
       versions: [

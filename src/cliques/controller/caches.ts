@@ -4,7 +4,7 @@ import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import { CLIQUE_API_VERSION, LABELS, MANAGED_BY_TIDEWAY } from '../model/labels.ts';
+import { apiOf, type CliqueApi } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
 import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
 import { hashOf, templateOf, type GangScheduler } from '../model/template.ts';
@@ -14,8 +14,8 @@ export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
   'kai-scheduler': knownType('scheduling.run.ai/v2alpha2', 'PodGroup'),
 };
 
-export function replicaIndexOf({ metadata }: LiveObject): number {
-  return Number(metadata.labels?.[LABELS.setIndex]);
+export function replicaIndexOf(child: LiveObject): number {
+  return Number(child.metadata.labels?.[apiOf(child).labels.setIndex]);
 }
 
 export class Caches {
@@ -30,6 +30,7 @@ export class Caches {
 
   private constructor(
     runtime: Runtime,
+    readonly api: CliqueApi,
     readonly sets: Informer,
     readonly pods: Informer,
     readonly quotas: Informer,
@@ -44,17 +45,17 @@ export class Caches {
     this.#children = [cliques, groups, services, autoscalers];
   }
 
-  static async fill(runtime: Runtime): Promise<Caches> {
+  static async fill(runtime: Runtime, api: CliqueApi): Promise<Caches> {
     const informers = await Promise.all([
-      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodCliqueSet'), runtime.shard.labels),
-      runtime.watch(knownType('v1', 'Pod'), MANAGED_BY_TIDEWAY),
+      runtime.watch(knownType(api.apiVersion, 'PodCliqueSet'), runtime.shard.labels),
+      runtime.watch(knownType('v1', 'Pod'), api.managedBy),
       runtime.watch(knownType('v1', 'ResourceQuota')),
-      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodClique')),
-      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodCliqueScalingGroup')),
-      runtime.watch(knownType('v1', 'Service'), MANAGED_BY_TIDEWAY),
-      runtime.watch(knownType('autoscaling/v2', 'HorizontalPodAutoscaler'), MANAGED_BY_TIDEWAY),
+      runtime.watch(knownType(api.apiVersion, 'PodClique')),
+      runtime.watch(knownType(api.apiVersion, 'PodCliqueScalingGroup')),
+      runtime.watch(knownType('v1', 'Service'), api.managedBy),
+      runtime.watch(knownType('autoscaling/v2', 'HorizontalPodAutoscaler'), api.managedBy),
     ]);
-    return new Caches(runtime, ...informers);
+    return new Caches(runtime, api, ...informers);
   }
 
   onChildChange(listener: InformerListener): void {
@@ -67,7 +68,7 @@ export class Caches {
     const type = POD_GROUP_TYPES[scheduler];
     if (!this.#podGroups.has(scheduler) && !(await this.#runtime.cluster.resolve(type))) return undefined;
     return cached(this.#podGroups, scheduler, async () => {
-      const informer = await this.#runtime.watch(type, MANAGED_BY_TIDEWAY);
+      const informer = await this.#runtime.watch(type, this.api.managedBy);
       for (const listener of this.#childListeners) informer.onChange(listener);
       return informer;
     });

@@ -1,19 +1,19 @@
 import { objectKey } from '../../cluster/informer.ts';
-import type { Controller, Runtime } from '../../controller-runtime/runtime.ts';
+import type { Controller, PolicyRule, Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt, toJsonText } from '../../model/json.ts';
-import { OUR_GROUP, PART_OF } from '../model/labels.ts';
+import { OUR_API, PART_OF, type CliqueApi } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
 import { controllerUidOf } from '../model/replica.ts';
 import { updatingIndex } from '../model/rollout.ts';
 import { podsPerReplica, templateOf } from '../model/template.ts';
 import { Caches, POD_GROUP_TYPES, PodNames, replicaIndexOf } from './caches.ts';
 import type { CliqueContext, CliqueSettings, TaskFailure } from './context.ts';
-import { CLIQUE_CRDS } from './crds.ts';
+import { cliqueCrds } from './crds.ts';
 import { GROVE } from './import-grove.ts';
 import { reconcileReplica, reconcileSet } from './reconcile.ts';
 import { openStarts } from './sync-pods.ts';
@@ -21,23 +21,27 @@ import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
 
-export const CLIQUES: Controller<CliqueSettings> = {
-  definitions: CLIQUE_CRDS,
-  rules: [
-    { apiGroups: [OUR_GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
-    { apiGroups: [OUR_GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
+export function cliqueRules(api: CliqueApi): PolicyRule[] {
+  return [
+    { apiGroups: [api.group], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
+    { apiGroups: [api.group], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
     {
-      apiGroups: [OUR_GROUP],
+      apiGroups: [api.group],
       resources: ['podcliquesets/status', 'podcliques/status', 'podcliquescalinggroups/status'],
       verbs: ['patch'],
     },
     // OwnerReferencesPermissionEnforcement requires this in order to set blockOwnerDeletion.
-    { apiGroups: [OUR_GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
+    { apiGroups: [api.group], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
     { apiGroups: [''], resources: ['pods', 'services'], verbs: MANAGE },
     { apiGroups: [''], resources: ['resourcequotas'], verbs: ['list', 'watch'] },
     { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: MANAGE },
     { apiGroups: Object.values(POD_GROUP_TYPES).map(({ group }) => group), resources: ['podgroups'], verbs: MANAGE },
-  ],
+  ];
+}
+
+export const CLIQUES: Controller<CliqueSettings> = {
+  definitions: cliqueCrds(OUR_API),
+  rules: cliqueRules(OUR_API),
   converters: [GROVE],
   start: startCliques,
 };
@@ -48,8 +52,9 @@ const WORKERS = 16;
  * Runs three queues. Start gates have their own queue and connections, so that opening one never waits behind pod
  * creations. Replicas are reconciled separately, and sets only for validation and status.
  */
-export async function startCliques(runtime: Runtime, settings: CliqueSettings): Promise<void> {
-  const caches = await Caches.fill(runtime);
+export async function startCliques(runtime: Runtime, settings: CliqueSettings, api = OUR_API): Promise<void> {
+  const caches = await Caches.fill(runtime, api);
+  const prefix = api === OUR_API ? 'clique' : 'grove';
   const podNames = new PodNames(caches);
   const context: CliqueContext = { ...settings, runtime, caches, podNames, writer: new CliqueWriter(runtime.cluster) };
   const startWriter = new CliqueWriter(runtime.cluster);
@@ -64,17 +69,17 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
       if (set) await reconcile(set, Number(index), key);
     };
   const sets = runtime.queue(
-    'clique-sets',
+    `${prefix}-sets`,
     WORKERS,
     withSet((set) => reconcileSet(context, set, (index) => failures.get(set.metadata.uid)?.get(index) ?? [])),
   );
   const starts = runtime.queue(
-    'clique-starts',
+    `${prefix}-starts`,
     WORKERS,
     withSet((set, index) => openStarts({ ...context, writer: startWriter }, caches.replica(set, index))),
   );
   const replicas = runtime.queue(
-    'clique-replicas',
+    `${prefix}-replicas`,
     WORKERS,
     withSet((set, index, key): Promise<void> => {
       const hasCome = (time: number): boolean => {

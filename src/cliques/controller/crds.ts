@@ -14,6 +14,7 @@ import {
   time,
 } from '../../controller-runtime/crd-schema.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { CliqueApi } from '../model/labels.ts';
 import { ANY_ORDER, DEFAULT_TERMINATION_DELAY, EXPLICIT, IN_ORDER } from '../model/template.ts';
 import { DNS_LABEL, LONGEST_NAMES, MOST_CLIQUES, UNSUPPORTED } from '../model/validate.ts';
 
@@ -201,8 +202,9 @@ const SIZE_COLUMNS = numbers({ MinAvail: '.spec.minAvailable', Replicas: '.spec.
 const PROGRESS_COLUMNS = numbers({ Scheduled: '.status.scheduledReplicas', Updated: '.status.updatedReplicas' });
 const BREACH_COLUMN = conditionColumn('MinBreached', 'MinAvailableBreached', 'status', 1);
 
-export const CLIQUE_CRDS = [
+export const cliqueCrds = ({ group }: CliqueApi): JsonObject[] => [
   definition({
+    group,
     kind: 'PodCliqueSet',
     description: 'Groups of pods that are placed together and start in order.',
     shortNames: ['pcs'],
@@ -246,6 +248,7 @@ export const CLIQUE_CRDS = [
     ],
   }),
   definition({
+    group,
     kind: 'PodClique',
     description: 'Pods of one role. A PodCliqueSet makes it; only its replicas are yours to change.',
     shortNames: ['pclq'],
@@ -269,6 +272,7 @@ export const CLIQUE_CRDS = [
     columns: [...SIZE_COLUMNS, ...numbers({ Ready: '.status.readyReplicas' }), ...PROGRESS_COLUMNS, BREACH_COLUMN],
   }),
   definition({
+    group,
     kind: 'PodCliqueScalingGroup',
     description: 'PodCliques that scale together. A PodCliqueSet makes it; only its replicas are yours to change.',
     shortNames: ['pcsg'],

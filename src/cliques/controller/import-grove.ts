@@ -1,20 +1,14 @@
 import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import {
-  CLIQUE_API_VERSION,
-  GROVE_GROUP,
-  GROVE_LABELS,
-  LABELS,
-  MANAGED_BY,
-  MANAGED_BY_TIDEWAY,
-  VOLCANO_QUEUE,
-} from '../model/labels.ts';
+import { GROVE_API, GROVE_GROUP, MANAGED_BY, OUR_API } from '../model/labels.ts';
 import { unsupportedFields } from '../model/validate.ts';
 
 const RENAMED = new Map<string, string>([
-  ...Object.entries(GROVE_LABELS).map(([key, label]) => [label, LABELS[key as keyof typeof LABELS]] as const),
-  ['scheduling.grove.io/volcano-queue', VOLCANO_QUEUE],
+  ...Object.entries(GROVE_API.labels).map(
+    ([key, label]) => [label, OUR_API.labels[key as keyof typeof OUR_API.labels]] as const,
+  ),
+  [GROVE_API.volcanoQueue, OUR_API.volcanoQueue],
 ]);
 const SCALABLE = /^PodClique(Set|ScalingGroup)?$/;
 
@@ -39,7 +33,7 @@ export const GROVE: Converter = {
 function convertSet(manifest: Manifest): Conversion {
   const { kind, body } = manifest;
   const metadata = authoredMetadata(manifest);
-  const set = renamed({ apiVersion: CLIQUE_API_VERSION, kind, metadata, spec: body.spec }) as JsonObject;
+  const set = renamed({ apiVersion: OUR_API.apiVersion, kind, metadata, spec: body.spec }) as JsonObject;
   const paths = unsupportedFields(body);
   for (const path of paths) delete (recordAt(set, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
   return { objects: [set], dropped: paths.map((path) => ({ path, because: 'it is not supported' })) };
@@ -60,8 +54,8 @@ function renamed(value: Json): Json {
     item === undefined ? [] : [[RENAMED.get(key) ?? key, renamed(item)]],
   );
   const copy = Object.fromEntries(entries) as JsonObject;
-  if (copy[MANAGED_BY] === 'grove-operator') Object.assign(copy, MANAGED_BY_TIDEWAY);
-  if (copy.apiVersion === `${GROVE_GROUP}/v1alpha1` && typeof copy.kind === 'string' && SCALABLE.test(copy.kind))
-    copy.apiVersion = CLIQUE_API_VERSION;
+  if (copy[MANAGED_BY] === GROVE_API.managedBy[MANAGED_BY]) Object.assign(copy, OUR_API.managedBy);
+  if (copy.apiVersion === GROVE_API.apiVersion && typeof copy.kind === 'string' && SCALABLE.test(copy.kind))
+    copy.apiVersion = OUR_API.apiVersion;
   return copy;
 }

@@ -1,6 +1,6 @@
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { GANG_GATE, LABELS, START_ANNOTATION } from '../model/labels.ts';
+import { START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { gangSchedulerOf, type GangScheduler } from '../model/template.ts';
 import { ownedBy } from './sync-children.ts';
@@ -20,6 +20,7 @@ export function cliquePodManifest(
   { name, index, isGated, waitImage }: PodOptions,
 ): JsonObject {
   const { object, template } = clique;
+  const { api } = template;
   const { labels, annotations } = object?.metadata ?? template;
   const podSpec = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
   const variables = groveVariables(replica, clique, index);
@@ -32,7 +33,12 @@ export function cliquePodManifest(
     metadata: {
       namespace: replica.set.metadata.namespace,
       name,
-      labels: { ...labels, ...gangMetadata.labels, [LABELS.clique]: clique.name, [LABELS.podIndex]: String(index) },
+      labels: {
+        ...labels,
+        ...gangMetadata.labels,
+        [api.labels.clique]: clique.name,
+        [api.labels.podIndex]: String(index),
+      },
       annotations: {
         ...annotations,
         ...gangMetadata.annotations,
@@ -48,7 +54,7 @@ export function cliquePodManifest(
       containers: containers('containers'),
       initContainers: [...containers('initContainers'), ...(waits ? [waitContainer(podSpec, waitImage)] : [])],
       volumes: [...listAt(podSpec, 'volumes'), ...(waits ? [START_VOLUME] : [])],
-      schedulingGates: [...listAt(podSpec, 'schedulingGates'), ...(isGated ? [{ name: GANG_GATE }] : [])],
+      schedulingGates: [...listAt(podSpec, 'schedulingGates'), ...(isGated ? [{ name: api.gangGate }] : [])],
     },
   };
 }

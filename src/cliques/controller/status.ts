@@ -5,7 +5,6 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { LABELS } from '../model/labels.ts';
 import {
   countPods,
   countReplicas,
@@ -116,7 +115,7 @@ function cliqueStatus(replica: Replica, clique: Clique, now: number): JsonObject
     scheduleGatedReplicas: countPods(clique, (pod) => pod.hasGangGate),
     hpaPodSelector: template.group
       ? undefined
-      : selectorText({ ...setLabels(replica.set), [LABELS.clique]: clique.name }),
+      : selectorText({ ...setLabels(replica.set), [template.api.labels.clique]: clique.name }),
     ...current('currentPodTemplateHash', template.hash),
     ...current('currentPodCliqueSetGenerationHash', replica.template.hash),
     updateProgress: rollout && updateProgress(replica, rollout, now),
@@ -143,7 +142,7 @@ function groupStatus(replica: Replica, group: ScalingGroup, now: number): JsonOb
     scheduledReplicas: countReplicas(group, isScheduled),
     availableReplicas: countReplicas(group, isAvailable),
     updatedReplicas: countReplicas(group, isUpdated),
-    selector: selectorText({ ...setLabels(replica.set), [LABELS.group]: group.name }),
+    selector: selectorText({ ...setLabels(replica.set), [replica.template.api.labels.group]: group.name }),
     currentPodCliqueSetGenerationHash: rollout.isOutdated
       ? textAt(object, 'status', 'currentPodCliqueSetGenerationHash')
       : replica.template.hash,

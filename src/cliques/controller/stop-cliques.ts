@@ -7,7 +7,7 @@ import { formatTimestamp } from '../../kube/timestamp.ts';
 import { pushTo } from '../../model/collections.ts';
 import { recordAt, textsAt } from '../../model/json.ts';
 import { dueSteps } from '../model/gates.ts';
-import { LABELS, STOPPING_ANNOTATION } from '../model/labels.ts';
+import { STOPPING_ANNOTATION } from '../model/labels.ts';
 import type { CliquePod } from '../model/pod.ts';
 import { isBreached, isGroupBreached, standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
 import {
@@ -112,7 +112,7 @@ export async function stepRollingUpdate(context: CliqueContext, replica: Replica
   const due = dueForUpdate(replica);
   for (const clique of standaloneCliques(replica)) {
     // Until the PodClique has the new template, a replacement would be as old as what it replaces.
-    if (clique.object?.metadata.labels?.[LABELS.hash] !== clique.template.hash) continue;
+    if (clique.hash !== clique.template.hash) continue;
     const pods = await selectForReplacement(
       context,
       caches.cliques,

@@ -4,7 +4,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { CLIQUE_API_VERSION, LABELS, MANAGED_BY_TIDEWAY, OUR_GROUP, PART_OF } from '../model/labels.ts';
+import { apiOf, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
@@ -26,7 +26,7 @@ export function syncService(context: CliqueContext, replica: Replica): Promise<v
 
 export function syncScalingGroups(context: CliqueContext, replica: Replica): Promise<void> {
   const declared = replica.groups.map(({ name, template: { replicas, minAvailable, cliqueNames, annotations } }) => ({
-    apiVersion: CLIQUE_API_VERSION,
+    apiVersion: context.caches.api.apiVersion,
     kind: 'PodCliqueScalingGroup',
     metadata: childMetadata(replica, name, 'pcs-podcliquescalinggroup', { annotations }),
     spec: { replicas, minAvailable, cliqueNames: [...cliqueNames] },
@@ -45,7 +45,7 @@ export function syncAutoscalers(context: CliqueContext, replica: Replica): Promi
       apiVersion: 'autoscaling/v2',
       kind: 'HorizontalPodAutoscaler',
       metadata: childMetadata(replica, name, 'pcs-hpa'),
-      spec: { scaleTargetRef: { apiVersion: CLIQUE_API_VERSION, kind, name }, ...limitsOf(autoscaling) },
+      spec: { scaleTargetRef: { apiVersion: context.caches.api.apiVersion, kind, name }, ...limitsOf(autoscaling) },
     };
   });
   return syncChildren(context, replica, context.caches.autoscalers, declared);
@@ -81,10 +81,10 @@ export async function syncPodGroups(context: CliqueContext, replica: Replica): P
 
 export async function syncCliques({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
   // A gang is recreated only after all of the old one is gone.
-  const stoppingGangs = new Set(replica.stopping.map(({ object }) => object.metadata.labels?.[LABELS.gang]));
-  const shouldApply = ({ object, gang, template }: Clique): boolean => {
+  const stoppingGangs = new Set(replica.stopping.map(({ object }) => object.metadata.labels?.[caches.api.labels.gang]));
+  const shouldApply = ({ object, hash, gang, template }: Clique): boolean => {
     if (!object) return !stoppingGangs.has(gang);
-    if (object.metadata.labels?.[LABELS.hash] === template.hash) return true;
+    if (hash === template.hash) return true;
     // RollingRecreate replaces the members of a group, and does not change them.
     return takesUpdates(replica) && !(template.group && replica.template.isRolling);
   };
@@ -113,14 +113,14 @@ export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: LiveObjec
 }
 
 export function setLabels(set: LiveObject): StringMap {
-  return { ...MANAGED_BY_TIDEWAY, [PART_OF]: set.metadata.name };
+  return { ...apiOf(set).managedBy, [PART_OF]: set.metadata.name };
 }
 
-function replicaLabels({ set, index }: Replica): StringMap {
-  return { ...setLabels(set), [LABELS.setIndex]: String(index) };
+function replicaLabels({ set, index, template }: Replica): StringMap {
+  return { ...setLabels(set), [template.api.labels.setIndex]: String(index) };
 }
 
-function childMetadata(
+export function childMetadata(
   replica: Replica,
   name: string,
   component: string,
@@ -141,16 +141,19 @@ function childMetadata(
 }
 
 function podClique(replica: Replica, clique: Clique): ChildManifest {
-  const { roleName, podSpec, replicas, minAvailable, autoscaling, group, hash, annotations } = clique.template;
+  const { api, roleName, podSpec, replicas, minAvailable, autoscaling, group, hash, annotations } = clique.template;
   const labels = {
     ...clique.template.labels,
-    [LABELS.gang]: clique.gang,
-    [LABELS.hash]: hash,
-    ...(group && { [LABELS.group]: `${replica.name}-${group.name}`, [LABELS.groupIndex]: String(clique.groupIndex) }),
-    ...(clique.isScaled && { [LABELS.baseGang]: replica.name }),
+    [api.labels.gang]: clique.gang,
+    [api.labels.hash]: hash,
+    ...(group && {
+      [api.labels.group]: `${replica.name}-${group.name}`,
+      [api.labels.groupIndex]: String(clique.groupIndex),
+    }),
+    ...(clique.isScaled && { [api.labels.baseGang]: replica.name }),
   };
   return {
-    apiVersion: CLIQUE_API_VERSION,
+    apiVersion: api.apiVersion,
     kind: 'PodClique',
     metadata: childMetadata(replica, clique.name, group ? 'pcsg-podclique' : 'pcs-podclique', { labels, annotations }),
     spec: {
@@ -168,18 +171,19 @@ function limitsOf({ minReplicas, maxReplicas, metrics }: Autoscaling): JsonObjec
   return { minReplicas, maxReplicas, metrics: metrics.length > 0 ? [...metrics] : undefined };
 }
 
-function subGroupPolicy({ name, minAvailable }: Clique): JsonObject {
+function subGroupPolicy({ name, minAvailable, template: { api } }: Clique): JsonObject {
   return {
     name,
     subGroupSize: minAvailable,
     minSubGroups: 1,
-    labelSelector: { matchLabels: { [LABELS.clique]: name } },
-    matchLabelKeys: [LABELS.clique],
+    labelSelector: { matchLabels: { [api.labels.clique]: name } },
+    matchLabelKeys: [api.labels.clique],
   };
 }
 
 /** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
 function withoutOwnKeys(entries: StringMap = {}): StringMap {
-  const isOwn = (key: string): boolean => key.startsWith(`${OUR_GROUP}/`) || key.startsWith('kubectl.kubernetes.io/');
+  const isOwn = (key: string): boolean =>
+    [OUR_GROUP, GROVE_GROUP, 'kubectl.kubernetes.io'].some((prefix) => key.startsWith(`${prefix}/`));
   return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));
 }

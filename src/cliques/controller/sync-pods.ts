@@ -3,7 +3,7 @@ import { hasStatus } from '../../cluster/port.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { placeableGangs, startableCliques } from '../model/gates.ts';
-import { GANG_GATE, LABELS, MANAGED_BY_TIDEWAY, START_ANNOTATION } from '../model/labels.ts';
+import { START_ANNOTATION } from '../model/labels.ts';
 import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
 import { controllerUidOf, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
@@ -22,9 +22,9 @@ export function removeExcessPods({ caches, writer, hasCome }: ReplicaContext, { 
   return writer.each(excess, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
 }
 
-function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
+function excessOf({ hash, pods, replicas }: Clique): CliquePod[] {
   if (pods.length <= replicas && new Set(pods.map((pod) => pod.index)).size === pods.length) return [];
-  const ranked = pods.toSorted(byDeletionPriority(object?.metadata.labels?.[LABELS.hash]));
+  const ranked = pods.toSorted(byDeletionPriority(hash));
   const bestByIndex = new Map(ranked.map((pod) => [pod.index, pod]));
   const unique = ranked.filter((pod) => bestByIndex.get(pod.index) === pod);
   const kept = new Set(unique.slice(Math.max(0, unique.length - replicas)));
@@ -89,7 +89,7 @@ async function createPod(
     const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
     if (!existing) throw error;
     const isOurs = controllerUidOf(existing) === owner.metadata.uid;
-    if (isOurs && hasLabels(existing.metadata.labels ?? {}, MANAGED_BY_TIDEWAY)) return caches.pods.wrote(existing);
+    if (isOurs && hasLabels(existing.metadata.labels ?? {}, caches.api.managedBy)) return caches.pods.wrote(existing);
     podNames.recordPredecessor(owner, index, existing);
     return createPod(context, replica, clique, index, isGated);
   }
@@ -111,7 +111,9 @@ export async function liftGangGates({ caches, writer }: CliqueContext, replica: 
     // The patch replaces the whole list, so it is built from the latest version and carries its resourceVersion.
     const pod = caches.pods.get(metadata.namespace!, metadata.name);
     if (pod?.metadata.uid !== metadata.uid) return;
-    const others = listAt(pod, 'spec', 'schedulingGates').filter((gate) => textAt(gate, 'name') !== GANG_GATE);
+    const others = listAt(pod, 'spec', 'schedulingGates').filter(
+      (gate) => textAt(gate, 'name') !== caches.api.gangGate,
+    );
     await writer.patch(caches.pods, pod, { spec: { schedulingGates: others } });
   });
 }

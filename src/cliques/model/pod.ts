@@ -2,7 +2,7 @@ import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import { GANG_GATE, GROVE_LABELS, LABELS, START_ANNOTATION } from './labels.ts';
+import { apiOf, GROVE_API, START_ANNOTATION } from './labels.ts';
 
 export interface CliquePod {
   readonly object: LiveObject;
@@ -27,6 +27,7 @@ export const cliquePodOf = (object: LiveObject): CliquePod => cached(cache, obje
 
 function read(object: LiveObject): CliquePod {
   const { labels = {}, annotations = {}, deletionTimestamp, creationTimestamp = '' } = object.metadata;
+  const api = apiOf(object);
   const phase = textAt(object, 'status', 'phase') ?? 'Pending';
   const restartPolicy = textAt(object, 'spec', 'restartPolicy') ?? 'Always';
   const needsReplacement =
@@ -35,8 +36,8 @@ function read(object: LiveObject): CliquePod {
   const isReady = isActive && conditionOf(object, 'Ready')?.isTrue === true;
   return {
     object,
-    index: Number(labels[LABELS.podIndex] ?? labels[GROVE_LABELS.podIndex]),
-    hash: labels[LABELS.hash],
+    index: Number(labels[api.labels.podIndex]),
+    hash: labels[api.labels.hash],
     phase,
     createdAt: Date.parse(creationTimestamp),
     needsReplacement,
@@ -44,7 +45,7 @@ function read(object: LiveObject): CliquePod {
     isReady,
     isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName') || conditionOf(object, 'PodScheduled')?.isTrue),
     isFailing: !isReady && isFailing(object, phase),
-    hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === GANG_GATE),
+    hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === api.gangGate),
     awaitsStart:
       START_ANNOTATION in annotations ? annotations[START_ANNOTATION] !== 'open' : isWaitingInGroveInit(object, phase),
   };
@@ -52,8 +53,7 @@ function read(object: LiveObject): CliquePod {
 
 /** Grove does not annotate a released pod. The only sign is that its init container has exited. */
 function isWaitingInGroveInit(pod: LiveObject, phase: string): boolean {
-  if (phase !== 'Pending' || !pod.metadata.labels?.[GROVE_LABELS.clique] || pod.metadata.labels[LABELS.clique])
-    return false;
+  if (phase !== 'Pending' || apiOf(pod) !== GROVE_API) return false;
   const wait = listAt(pod, 'status', 'initContainerStatuses').find((one) => textAt(one, 'name') === 'grove-initc');
   return numberAt(wait, 'state', 'terminated', 'exitCode') !== 0;
 }

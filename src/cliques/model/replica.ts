@@ -57,6 +57,8 @@ export function upTo(count: number): number[] {
 export interface Clique extends DesiredClique {
   /** Absent until the PodClique is created, and while an earlier one of the same name stops. */
   readonly object?: LiveObject;
+  /** The hash of the template that its PodClique has. */
+  readonly hash?: string;
   readonly replicas: number;
   readonly minAvailable: number;
   readonly pods: readonly CliquePod[];
@@ -112,6 +114,7 @@ export function observeReplica(set: LiveObject, index: number, objects: ReplicaO
     return {
       ...desired,
       object,
+      hash: object?.metadata.labels?.[template.api.labels.hash],
       parents: object ? textsAt(object, 'spec', 'startsAfter') : desired.parents,
       replicas: numberAt(object, 'spec', 'replicas') ?? desired.template.replicas,
       minAvailable: numberAt(object, 'spec', 'minAvailable') ?? desired.template.minAvailable,

@@ -3,7 +3,6 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { distinct } from '../../model/collections.ts';
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { dueSteps } from './gates.ts';
-import { LABELS } from './labels.ts';
 import type { CliquePod } from './pod.ts';
 import { isAvailable, standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
 import type { Scalable } from './template.ts';
@@ -31,10 +30,8 @@ export interface Rollout<Part = unknown> {
   readonly selection: string;
 }
 
-export function isOutdated({ object, pods, template: { hash } }: Clique): boolean {
-  return (
-    object !== undefined && (object.metadata.labels?.[LABELS.hash] !== hash || pods.some((pod) => pod.hash !== hash))
-  );
+export function isOutdated({ object, hash, pods, template }: Clique): boolean {
+  return object !== undefined && (hash !== template.hash || pods.some((pod) => pod.hash !== template.hash));
 }
 
 export function cliqueRollout(replica: Replica, clique: Clique): Rollout<CliquePod> {

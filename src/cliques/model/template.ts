@@ -15,7 +15,7 @@ import {
 } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { accountOf, type Workload } from '../../model/workload.ts';
-import { isCliqueSet, KAI_QUEUE, VOLCANO_QUEUE } from './labels.ts';
+import { apiOf, isCliqueSet, KAI_QUEUE, type CliqueApi } from './labels.ts';
 
 export const ANY_ORDER = 'CliqueStartupTypeAnyOrder';
 export const IN_ORDER = 'CliqueStartupTypeInOrder';
@@ -41,6 +41,7 @@ export interface Scalable {
 }
 
 export interface CliqueTemplate extends Scalable {
+  readonly api: CliqueApi;
   readonly roleName: string;
   readonly labels: StringMap;
   readonly podSpec: Readonly<JsonObject>;
@@ -56,6 +57,7 @@ export interface GroupTemplate extends Scalable {
 }
 
 export interface SetTemplate {
+  readonly api: CliqueApi;
   readonly name: string;
   readonly replicas: number;
   readonly isRolling: boolean;
@@ -83,6 +85,7 @@ export function hashOf(value: unknown, length = 10): string {
 }
 
 function read(set: JsonObject): SetTemplate {
+  const api = apiOf(set);
   const template = recordAt(set, ...TEMPLATE_PATH);
   const startupType = textAt(template, 'cliqueStartupType') ?? ANY_ORDER;
   const priorityClassName = textAt(template, 'priorityClassName') || undefined;
@@ -95,6 +98,7 @@ function read(set: JsonObject): SetTemplate {
     const replicas = numberAt(entry, 'spec', 'replicas') || 1;
     const previous = startupType === IN_ORDER && index > 0 ? [textAt(entries[index - 1], 'name') ?? ''] : [];
     return {
+      api,
       name,
       path,
       roleName: textAt(entry, 'spec', 'roleName') ?? '',
@@ -110,6 +114,7 @@ function read(set: JsonObject): SetTemplate {
     };
   });
   return {
+    api,
     name: textAt(set, 'metadata', 'name') ?? '',
     replicas: numberAt(set, 'spec', 'replicas') ?? 0,
     isRolling: textAt(set, 'spec', 'updateStrategy', 'type') !== 'OnDelete',
@@ -161,7 +166,7 @@ export function queuesOf(set: JsonObject): string[] {
   const template = templateOf(set);
   const scheduler = gangSchedulerOf(template);
   if (!scheduler) return [];
-  const key = scheduler === 'volcano' ? VOLCANO_QUEUE : KAI_QUEUE;
+  const key = scheduler === 'volcano' ? template.api.volcanoQueue : KAI_QUEUE;
   const sources = [set.metadata, ...template.cliques.map(({ path }) => valueAt(set, ...path))];
   return distinct(
     sources.flatMap((source) => textAt(source, 'labels', key) || textAt(source, 'annotations', key) || []),

@@ -1,4 +1,4 @@
-import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../cliques/model/labels.ts';
+import { apiOf, GROVE_GROUP, PART_OF } from '../../cliques/model/labels.ts';
 import { controllerUidOf, isReplicaAvailable, observeReplica, type Replica } from '../../cliques/model/replica.ts';
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
@@ -74,7 +74,7 @@ export async function replicasOf(subject: ExistingObject, reader: CachedReader):
   const isOwn = (owners: readonly LiveObject[]) => (child: LiveObject) =>
     owners.some(({ metadata }) => metadata.uid === controllerUidOf(child));
   const ownGroups = groups.filter(isOwn([subject.live]));
-  const { setIndex } = subject.group === GROVE_GROUP ? GROVE_LABELS : LABELS;
+  const { setIndex } = apiOf(subject.live).labels;
   const indexOf = ({ metadata }: LiveObject): number => Number(metadata.labels?.[setIndex]);
   const cliquesAt = groupBy(cliques.filter(isOwn([subject.live, ...ownGroups])), indexOf);
   const [groupsAt, podsBy] = [groupBy(ownGroups, indexOf), groupBy(pods, controllerUidOf)];

@@ -1,4 +1,4 @@
-import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY, OUR_GROUP, PART_OF } from '../../cliques/model/labels.ts';
+import { OUR_API, OUR_GROUP, PART_OF } from '../../cliques/model/labels.ts';
 import type { CliquePod } from '../../cliques/model/pod.ts';
 import { isAvailable, readyPods, type Clique, type Replica } from '../../cliques/model/replica.ts';
 import { templateOf } from '../../cliques/model/template.ts';
@@ -60,9 +60,9 @@ export async function cliqueSetReportOf(clients: UiClients, live: LiveObject): P
 
 /** Returns the watches of a set's cliques and pods. The sets of a namespace share them. */
 export function cliqueWatches({ cluster }: UiClients, { namespace, name }: StackId): Watched[] {
-  return [knownType(CLIQUE_API_VERSION, 'PodClique'), knownType('v1', 'Pod')].map((type) => ({
+  return [knownType(OUR_API.apiVersion, 'PodClique'), knownType('v1', 'Pod')].map((type) => ({
     cluster,
-    collection: { type, namespace, labels: MANAGED_BY_TIDEWAY },
+    collection: { type, namespace, labels: OUR_API.managedBy },
     concerns: ({ labels }) => labels?.[PART_OF] === name,
   }));
 }
