@@ -8,6 +8,7 @@ import { noImportCycles } from './scripts/import-cycles.js';
 const LAYERS = `synthesizer model kube cel prove readiness cluster controller-runtime cliques needs graph deployers load
   revision check diagnose engine rehearse learn report app controllers web library cli`.split(/\s+/);
 const WITHOUT_IO = ['model', 'kube', 'cel', 'prove', 'readiness', 'needs', 'graph', 'deployers', 'revision', 'check'];
+const INSIDE_A_PACKAGE = String.raw`/^[^.].*\x2f(dist|build)\x2f|node_modules\x2f/`;
 
 function layerRules(layer, index) {
   const above = LAYERS.slice(index + 1);
@@ -29,6 +30,17 @@ export default tseslint.config(
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
+  {
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: `[source.value=${INSIDE_A_PACKAGE}]`,
+          message: "Import a package's entry points. Any release may move its built files.",
+        },
+      ],
+    },
+  },
   { files: ['test/**', 'bench/mistakes/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   {
     files: ['src/**/*.{ts,tsx}'],

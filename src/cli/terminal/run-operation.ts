@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { withClients } from '../../app/connect.ts';
+import { isPluginPrompting } from '../../cluster/kube/exec-plugin.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import { TimedOut } from '../../engine/clients/deadline.ts';
 import { Rejected } from '../../engine/diff/preview.ts';
@@ -151,7 +152,9 @@ async function openDisplay(): Promise<Display> {
     onWalk(view) {
       const screen = { ...screenOf(stderr), rows: Math.min(screenOf(stderr).rows, 24) };
       clearInterval(timer);
-      timer = setInterval(() => frame(progressLines(view, Date.now() - start, screen, colours).join('\n')), FRAME_TIME);
+      timer = setInterval(() => {
+        if (!isPluginPrompting()) frame(progressLines(view, Date.now() - start, screen, colours).join('\n'));
+      }, FRAME_TIME);
       view.walk.ended.addEventListener('abort', stop);
     },
     close: stop,

@@ -1,10 +1,8 @@
-import { execFile } from 'node:child_process';
-import { basename } from 'node:path';
 import { createSecureContext } from 'node:tls';
-import { promisify } from 'node:util';
-import { listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type JsonObject } from '../../model/json.ts';
+import { recordAt, textsAt } from '../../model/json.ts';
+import { runExecPlugin, type IssuedCredential } from './exec-plugin.ts';
 import { codeOf, type KubeconfigEntry } from './kubeconfig.ts';
-import { jsonIn } from './status.ts';
+import { OidcProvider } from './oidc.ts';
 
 export interface Credential extends IssuedCredential {
   readonly headers: Readonly<Record<string, string | string[]>>;
@@ -17,7 +15,7 @@ const REREAD_MS = 60_000;
 export class Credentials {
   private held: Credential | undefined;
   private renewal: Promise<Credential> | undefined;
-  private provider: Record<string, unknown> | undefined;
+  private provider: OidcProvider | undefined;
   private readonly closing = new AbortController();
 
   constructor(
@@ -81,17 +79,8 @@ export class Credentials {
     const name = this.user.text('auth-provider', 'name');
     // kubectl dropped the others in 1.26.
     if (name !== 'oidc') throw this.user.problem(`the auth-provider "${name}" is not supported; use an exec plugin`);
-    // The package's index loads the whole generated API, which takes over a second.
-    const { OpenIDConnectAuth } = await import('@kubernetes/client-node/dist/oidc_auth.js');
-    // The library writes refreshed tokens into this.
-    const config = (this.provider ??= { ...recordAt(this.user.fields, 'auth-provider', 'config') });
-    const headers: { Authorization?: string } = {};
-    await new OpenIDConnectAuth()
-      .applyAuthentication({ name: 'user', authProvider: { name, config } }, { headers })
-      // Reported below, without the library's message, which may quote a token.
-      .catch(() => undefined);
-    if (!headers.Authorization) throw this.user.problem('the oidc id-token is missing or expired; log in again');
-    return { authorization: headers.Authorization, expires: Date.now() + REREAD_MS };
+    const { token, expires } = await (this.provider ??= new OidcProvider(this.user)).idToken(this.closing.signal);
+    return { authorization: `Bearer ${token}`, expires };
   }
 }
 
@@ -108,66 +97,4 @@ function impersonation(user: KubeconfigEntry): Record<string, string | string[]>
   const extra = recordAt(user.fields, 'as-user-extra');
   for (const key of Object.keys(extra)) add(`extra-${encodeURIComponent(key)}`, textsAt(extra, key));
   return headers;
-}
-
-export interface ClientCertificate {
-  readonly cert?: string;
-  readonly key?: string;
-}
-
-interface IssuedCredential extends ClientCertificate {
-  readonly authorization?: string;
-  readonly expires: number;
-}
-
-async function runExecPlugin(
-  user: KubeconfigEntry,
-  cluster: KubeconfigEntry,
-  signal: AbortSignal,
-): Promise<IssuedCredential> {
-  const command = user.text('exec', 'command');
-  if (!command) throw user.problem('exec.command is missing');
-  const env: NodeJS.ProcessEnv = { ...process.env };
-  for (const each of listAt(user.fields, 'exec', 'env')) env[textAt(each, 'name') ?? ''] = textAt(each, 'value');
-  env.KUBERNETES_EXEC_INFO = execInfo(user, cluster);
-  const program = basename(command) === command ? command : user.locate(command);
-  const args = listAt(user.fields, 'exec', 'args').map(String);
-  const running = promisify(execFile)(program, args, { env, signal });
-  running.child.stdin?.end();
-  // Plugins print login links and their reasons for failing here.
-  running.child.stderr?.on('data', (text: string) => process.stderr.write(text));
-  const { stdout } = await running.catch((error: unknown) => {
-    // The error quotes the plugin's output, so it is not passed on.
-    const hint = user.text('exec', 'installHint');
-    const fault = codeOf(error) === 'ENOENT' ? `was not found${hint ? `. ${hint}` : ''}` : 'failed';
-    throw user.problem(`the credential plugin ${command} ${fault}`);
-  });
-  const status = recordAt(jsonIn(stdout), 'status');
-  const token = textAt(status, 'token');
-  const cert = textAt(status, 'clientCertificateData');
-  if (!token && !cert) throw user.problem(`the credential plugin ${command} printed no ExecCredential`);
-  return {
-    authorization: token && `Bearer ${token}`,
-    ...(cert && { cert, key: textAt(status, 'clientKeyData') }),
-    expires: Date.parse(textAt(status, 'expirationTimestamp') ?? '') || Infinity,
-  };
-}
-
-function execInfo(user: KubeconfigEntry, cluster: KubeconfigEntry): string {
-  const spec: JsonObject = { interactive: false };
-  if (valueAt(user.fields, 'exec', 'provideClusterInfo') === true) {
-    const ca = cluster.content('certificate-authority');
-    const extension = listAt(cluster.fields, 'extensions').find(
-      (each) => textAt(each, 'name') === 'client.authentication.k8s.io/exec',
-    );
-    spec.cluster = {
-      server: cluster.text('server'),
-      'tls-server-name': cluster.text('tls-server-name'),
-      'insecure-skip-tls-verify': cluster.fields['insecure-skip-tls-verify'],
-      'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
-      'proxy-url': cluster.text('proxy-url'),
-      config: valueAt(extension, 'extension'),
-    };
-  }
-  return toJsonText({ apiVersion: user.text('exec', 'apiVersion'), kind: 'ExecCredential', spec });
 }

@@ -10,8 +10,9 @@ import { InputError } from '../../model/problem.ts';
 export class KubeconfigEntry {
   constructor(
     private readonly title: string,
-    private readonly file: string,
+    readonly file: string,
     readonly fields: Readonly<JsonObject>,
+    readonly name = '',
   ) {}
 
   /** Callers name fields, never their values: any of them may be a credential. */
@@ -66,7 +67,7 @@ export function chooseContext(
   const candidates = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   if (candidates.length === 0) candidates.push(join(homedir(), '.kube', 'config'));
   const files = options.kubeconfig ? [options.kubeconfig] : candidates.filter((file) => existsSync(file));
-  const configs = files.map((file) => read(file));
+  const configs = files.map((file) => readKubeconfig(file));
   const name = options.context || configs.map(({ root }) => textAt(root, 'current-context')).find(Boolean);
   if (name && configs.length > 0) return contextNamed(name, configs);
   const own = options.kubeconfig || options.context ? undefined : inCluster(accountFolder);
@@ -77,7 +78,7 @@ export function chooseContext(
 
 /** The current context of a kubeconfig that someone else wrote. It may name no file and no program. */
 export function selfContainedContext(text: string, source: string): KubeconfigContext {
-  const config = read(source, text);
+  const config = readKubeconfig(source, text);
   const contexts = listAt(config.root, 'contexts');
   const name = textAt(config.root, 'current-context') || (contexts.length === 1 && textAt(contexts[0], 'name'));
   if (!name) throw new InputError(`No current-context is set in ${source}`);
@@ -89,7 +90,7 @@ export function selfContainedContext(text: string, source: string): KubeconfigCo
   return context;
 }
 
-function read(file: string, given?: string): Kubeconfig {
+export function readKubeconfig(file: string, given?: string): Kubeconfig {
   let root: unknown;
   try {
     const text = given ?? readFileSync(file, 'utf8');
@@ -122,7 +123,7 @@ function contextNamed(name: string, configs: readonly Kubeconfig[]): KubeconfigC
 function find(kind: 'context' | 'cluster' | 'user', name: string, configs: readonly Kubeconfig[]): KubeconfigEntry {
   for (const { file, root } of configs) {
     const item = listAt(root, `${kind}s`).find((each) => textAt(each, 'name') === name);
-    if (item) return new KubeconfigEntry(`The ${kind} "${name}"`, file, recordAt(item, kind));
+    if (item) return new KubeconfigEntry(`The ${kind} "${name}"`, file, recordAt(item, kind), name);
   }
   throw new InputError(`There is no ${kind} "${name}" in ${configs.map(({ file }) => file).join(', ')}`);
 }

@@ -1,7 +1,6 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
-import type { ClientCertificate } from './credentials.ts';
-import { dial, type Endpoint } from './endpoint.ts';
+import { dial, type ClientCertificate, type Endpoint } from './endpoint.ts';
 import { Http1Agent, Http2Connection, RefusedStream, type HttpRequest, type HttpResponse } from './http.ts';
 
 export interface ConnectionTimeouts {

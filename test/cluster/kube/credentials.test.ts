@@ -1,9 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { isatty } from 'node:tty';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { servingCertificate } from '../../control-plane/certificates.ts';
 import { address, clientOf, echo, folderWith, listen, mockServer } from './mock-server.ts';
+
+vi.mock('node:tty', () => ({ isatty: vi.fn(() => false) }));
 
 const [alice, bob] = await Promise.all([servingCertificate('alice'), servingCertificate('bob')]);
 const askingForCertificates = { requestCert: true, ca: [alice.cert, bob.cert] };
@@ -56,6 +59,22 @@ test('a plugin is told about the cluster', async () => {
     kind: 'ExecCredential',
     spec: { interactive: false, cluster },
   });
+});
+
+test.each([
+  ['IfAvailable', true, true],
+  ['Always', true, true],
+  ['Never', true, false],
+  ['IfAvailable', false, false],
+  ['Always', false, 'standard input is not a terminal'],
+  ['Sometimes', true, 'must be Never, IfAvailable or Always'],
+])('interactiveMode %s, on a terminal: %s', async (interactiveMode, isTerminal, expected) => {
+  vi.mocked(isatty).mockReturnValue(isTerminal);
+  onTestFinished(() => void vi.mocked(isatty).mockReturnValue(false));
+  const [{ exec }, files] = plugin({ token: 'info' });
+  const client = clientOf((await mockServer()).cluster, { exec: { ...exec, interactiveMode } }, files);
+  if (typeof expected === 'string') return expect(client).rejects.toThrow(expected);
+  expect(JSON.parse(await tokenSeen(await client)).spec.interactive).toBe(expected);
 });
 
 test.each([false, true])('a renewed certificate gets a new connection (HTTP/1.1: %s)', async (http1) => {

@@ -71,7 +71,7 @@ test.each([
   [kubeconfigOf({}), 'server is missing'],
   [kubeconfigOf({ server: 'https://me:hunter2@' }), 'server is not'],
   [kubeconfigOf({ server, 'certificate-authority-data': 'hunter2' }), 'not PEM'],
-  [kubeconfigOf({ server, 'proxy-url': 'socks5://me:hunter2@127.0.0.1' }), 'proxy-url must be an http'],
+  [kubeconfigOf({ server, 'proxy-url': 'socks4://me:hunter2@127.0.0.1' }), 'proxy-url must be an http'],
   [kubeconfigOf({ server }, { token: ['hunter2'] }), 'token must be a string'],
   [kubeconfigOf({ server }, { token: 'hunter2\nmore' }), 'HTTP cannot carry'],
   [kubeconfigOf({ server }, { 'client-key': 'hunter2' }), 'client-key cannot be read'],

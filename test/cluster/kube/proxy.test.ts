@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { connect } from 'node:net';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { afterEach, expect, test, vi } from 'vitest';
-import { proxyFor } from '../../../src/cluster/kube/endpoint.ts';
+import { proxyFor } from '../../../src/cluster/kube/proxy.ts';
 import { KubeconfigEntry } from '../../../src/cluster/kube/kubeconfig.ts';
 import { address, clientOf, listen, mockServer } from './mock-server.ts';
 
@@ -23,6 +24,29 @@ test('proxy-url is tunnelled through, with its login', async () => {
   expect((await (await through('me:p%40ss')).get(address)).httpVersion).toBe('2.0');
   expect(targets).toEqual([`127.0.0.1:${port}`]);
   await expect((await through('me:wrong')).get(address)).rejects.toThrow(`proxy 127.0.0.1:${proxy.port} answered 407`);
+});
+
+test.each([false, true])('a SOCKS5 proxy takes the login, and resolves the name (HTTP/1.1: %s)', async (http1) => {
+  const { cluster, port } = await mockServer(undefined, { http1 });
+  const targets = new Set();
+  const proxy = await listen(
+    createTcpServer(async (caller) => {
+      const next = async () => (await once(caller, 'data'))[0];
+      await next();
+      caller.write(Buffer.of(5, 2));
+      if ((await next()).toString() !== '\x01\x02me\x04p@ss') return caller.end(Buffer.of(1, 1));
+      caller.write(Buffer.of(1, 0));
+      const request = await next();
+      targets.add(`${request.subarray(5, -2)}:${request.readUInt16BE(request.length - 2)}`);
+      caller.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
+      caller.pipe(connect(port, '127.0.0.1').on('error', () => caller.destroy())).pipe(caller);
+    }),
+  );
+  const through = (login) =>
+    clientOf({ ...cluster, server: 'https://api.test:6443', 'proxy-url': `socks5://${login}@127.0.0.1:${proxy.port}` });
+  expect((await (await through('me:p%40ss')).get(address)).httpVersion).toBe(http1 ? '1.1' : '2.0');
+  expect([...targets]).toEqual(['api.test:6443']);
+  await expect((await through('me:hunter2')).get(address)).rejects.toThrow(/failed: Socks5 Authentication failed$/);
 });
 
 test.each([
