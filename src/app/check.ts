@@ -10,6 +10,7 @@ import {
   type SnapshotUse,
 } from '../check/review.ts';
 import type { Snapshot } from '../kube/snapshot/snapshot.ts';
+import { chartOptionsOf, givesValues, type ChartOptions } from '../load/config/chart-options.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { readSnapshot } from '../load/config/snapshot-file.ts';
@@ -31,7 +32,7 @@ export interface DeployerChoice {
   readonly version?: string;
 }
 
-interface InputChoices extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set' | 'useCiValues'> {
+interface InputChoices extends Pick<LoadOptions, 'rules' | 'root' | keyof ChartOptions | 'useCiValues'> {
   readonly namespace: string;
   readonly as?: DeployerChoice;
 }
@@ -52,16 +53,15 @@ export interface CheckPathsOptions extends InputChoices {
 
 /** What `check` loads: the paths, or with none the targets. */
 export function checkedInput(paths: readonly string[], given: InputChoices): LoadOptions {
-  const { namespace, rules, root, values, set, useCiValues = true } = given;
+  const { namespace, rules, root, useCiValues = true } = given;
   return {
     paths: paths.length > 0 ? paths : ['.'],
-    useTargets: paths.length === 0 && !values && !set,
+    useTargets: paths.length === 0 && !givesValues(given),
     useCiValues,
     namespace,
     rules,
     root,
-    values,
-    set,
+    ...chartOptionsOf(given),
     as: given.as?.name,
     follow: true,
     lenient: true,

@@ -7,6 +7,7 @@ import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
+import { givesValues } from './config/chart-options.ts';
 import { findConfig, withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
@@ -86,6 +87,7 @@ export async function loadInputsAt(
       paths: paths.length > 0 ? paths.map(inCopy).filter((path) => kindOfPath(path)) : [ref],
       root: options.root && inCopy(options.root),
       values: options.values?.map(inCopyIfThere),
+      setFile: options.setFile?.map(({ key, path }) => ({ key, path: inCopyIfThere(path) })),
       rules: options.rules?.map(inCopyIfThere),
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
@@ -185,7 +187,7 @@ function toInput(
     notes,
     repositories,
     isWhole,
-    usesDefaults: isChart && !options.values?.length && !options.set?.length,
+    usesDefaults: isChart && !givesValues(options),
     lacksDeployer: !options.as && deployer === 'tideway',
   };
 }

@@ -6,6 +6,7 @@ import { Requests } from '../../engine/clients/requests.ts';
 import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import { experiment, EXPERIMENT_STACK, type ExperimentEvent } from '../../learn/experiment/experiment.ts';
 import { learnedFrom } from '../../learn/experiment/found-rules.ts';
+import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { InputError, throwIfAny } from '../../model/problem.ts';
 import { experimentLine } from '../../report/experiment.ts';
 import { learnedRulesText } from '../../report/learned-rules.ts';
@@ -16,7 +17,7 @@ import { printWarning } from '../terminal/output.ts';
 import { leaseHolder, untilInterrupted } from '../terminal/run-operation.ts';
 
 export function run(flags: ConnectionOptions & ExperimentFlags): Promise<number> {
-  const { filename: paths, disposable: context, kubeconfig, rules, root, values, set, settle, timeout } = flags;
+  const { filename: paths, disposable: context, kubeconfig, rules, root, settle, timeout } = flags;
   if (!paths || !context)
     throw new InputError(
       'An experiment needs both -f PATH and --disposable CONTEXT, which names a throw-away cluster.',
@@ -24,7 +25,7 @@ export function run(flags: ConnectionOptions & ExperimentFlags): Promise<number>
 
   return withClients({ kubeconfig, context, namespace: flags.namespace }, async (clients, namespace) => {
     const startedAt = clients.clock.now();
-    const source = { paths, namespace, follow: true, rules, root, values, set };
+    const source = { paths, namespace, follow: true, rules, root, ...chartOptionsOf(flags) };
     const renderer = new SourceRenderer(source, 'needs', new SourceLookups(new Requests(clients)), undefined);
     const { desired, messages } = await renderer.render({ upgrade: false, revision: 1 });
     throwIfAny(encryptedEntryProblems(desired.entries));

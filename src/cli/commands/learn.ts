@@ -1,5 +1,6 @@
 import { withClients, type ConnectionOptions } from '../../app/connect.ts';
 import { observe } from '../../learn/observe/observe.ts';
+import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { findConfig } from '../../load/config/config.ts';
 import { LoadMessages } from '../../load/result/result.ts';
 import { throwIfAny } from '../../model/problem.ts';
@@ -11,8 +12,12 @@ import { printWarning } from '../terminal/output.ts';
 type Flags = ConnectionOptions & ExperimentFlags;
 
 export async function run(flags: Flags): Promise<number> {
-  const { filename, disposable, settle, timeout, root, values, set } = flags;
-  if ([filename, disposable, settle, timeout, root, values, set].some((flag) => flag !== undefined))
+  const { filename, disposable, settle, timeout, root } = flags;
+  if (
+    [filename, disposable, settle, timeout, root, ...Object.values(chartOptionsOf(flags))].some(
+      (flag) => flag !== undefined,
+    )
+  )
     return (await import('./learn-experiment.ts')).run(flags);
   const messages = new LoadMessages();
   const config = findConfig({ paths: ['.'], rules: flags.rules, namespace: '', follow: false }, messages);

@@ -1,4 +1,5 @@
 import { loadDesired } from '../../app/load-desired.ts';
+import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
@@ -10,10 +11,10 @@ import { printResult, printWarning } from '../terminal/output.ts';
 type Flags = RenderFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
-  const { namespace, rules, root, values, set, then } = flags;
+  const { namespace, rules, root, then } = flags;
   const loaded = [];
   for (const each of then ? [paths, then] : [paths]) {
-    const options = { paths: each, namespace, follow: true, rules, root, values, set };
+    const options = { paths: each, namespace, follow: true, rules, root, ...chartOptionsOf(flags) };
     const revision = await loadDesired(options, flags.order);
     for (const { message } of revision.input.messages.unread) printWarning(message);
     loaded.push(revision);

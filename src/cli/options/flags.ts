@@ -9,12 +9,17 @@ import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
+import { chartOptionsOf, type ChartOptions } from '../../load/config/chart-options.ts';
 import { distinct } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
+import { withChartFlags } from './chart-flags.ts';
+import { repeated } from './repeated.ts';
 
-export type InputFlags = Pick<RenderSource, 'rules' | 'root' | 'values' | 'set'>;
+export { repeated };
+
+export type InputFlags = Pick<RenderSource, 'rules' | 'root' | keyof ChartOptions>;
 
 export interface FormatFlag {
   readonly format: 'text' | 'json';
@@ -32,10 +37,6 @@ export function lazyAction(load: () => Promise<{ run: (...args: never[]) => numb
 /** What makes a printed kubectl command reach the same cluster. */
 export function kubectlFlagsOf(flags: ConnectionOptions): string[] {
   return (['kubeconfig', 'context'] as const).flatMap((flag) => (flags[flag] ? `--${flag}=${flags[flag]}` : []));
-}
-
-export function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }
 
 type Parser = (text: string) => string;
@@ -84,10 +85,7 @@ export function withInput(command: Command): Command {
 }
 
 function withSourceFlags(command: Command): Command {
-  return command
-    .option('--root <folder>', 'the repository root, against which source paths resolve')
-    .option('--values <file>', 'a values file for a chart; may be repeated', repeated)
-    .option('--set <key=value>', 'a value for a chart; may be repeated', repeated);
+  return withChartFlags(command.option('--root <folder>', 'the repository root, against which source paths resolve'));
 }
 
 export interface ReportFlag {
@@ -172,7 +170,7 @@ export function withChangeFlags(command: Command): Command {
   return withWriteFlags(withRenderFlags(command))
     .requiredOption(
       '-f, --filename <path>',
-      'a file, a folder, a chart or oci://…; - is standard input; may be repeated',
+      'a file, a folder, a chart, REPOSITORY/CHART or oci://…; - is standard input; may be repeated',
       repeated,
     )
     .option('--repo <url>', 'the chart repository that has the chart which -f names')
@@ -265,8 +263,8 @@ function commaList(list = ''): string[] {
 
 /** What the flags of `plan` and `apply` say to render. */
 export function sourceOf({ name, namespace }: StackId, flags: ChangeFlags): RenderSource {
-  const { filename: paths, follow = false, rules, root, values, set, repo, version } = flags;
-  return { paths, namespace, release: name, follow, rules, root, values, set, repo, version };
+  const { filename: paths, follow = false, rules, root, repo, version } = flags;
+  return { paths, namespace, release: name, follow, rules, root, repo, version, ...chartOptionsOf(flags) };
 }
 
 export interface SharedFlags extends MigrationFlags {

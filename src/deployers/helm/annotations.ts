@@ -29,7 +29,7 @@ export function deletedByPolicy(object: KubeObject, policy: string): boolean {
   return object.type !== CRD && (stated.length > 0 ? stated : ['before-hook-creation']).includes(policy);
 }
 
-export function isInCrdsFolder({ template, origin, type }: KubeObject): boolean {
+export function isInCrdsFolder({ template, origin, type }: Pick<KubeObject, 'template' | 'origin' | 'type'>): boolean {
   if (type !== CRD) return false;
   const folders = (template ?? origin.file).split('/').slice(0, -1);
   return folders.includes('crds') && !folders.slice(folders.lastIndexOf('charts') + 1).includes('templates');

@@ -22,6 +22,7 @@ import {
 } from '../files/files.ts';
 import { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
+import { valuesFilesOf } from './chart-options.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 import { targetWithPaths, type Target } from './target.ts';
@@ -225,6 +226,10 @@ export function findConfig(options: LoadOptions, messages: LoadMessages): Config
     folder: folders[0],
     repositories: config.repositories?.filter(({ path }) => isAllowed(path)),
     charts: config.charts?.filter(({ path }) => isAllowed(path)),
-    trusted: [...own, ...readable(options.values ?? []), ...[...repositories, ...charts].map(({ path }) => path)],
+    trusted: [
+      ...own,
+      ...readable(valuesFilesOf(options).filter((path) => path !== STANDARD_INPUT)),
+      ...[...repositories, ...charts].map(({ path }) => path),
+    ],
   };
 }

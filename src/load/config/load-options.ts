@@ -3,9 +3,10 @@ import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { DeployerName } from '../../model/stack.ts';
+import type { ChartOptions } from './chart-options.ts';
 import type { Target } from './target.ts';
 
-export interface LoadOptions {
+export interface LoadOptions extends ChartOptions {
   /** Files, folders, chart archives, `oci://` charts, and `-` for standard input. */
   readonly paths: readonly string[];
   /** The user named no path, so the `targets` of tideway.yaml stand for `paths`, if there are any. */
@@ -25,8 +26,6 @@ export interface LoadOptions {
   readonly confined?: boolean;
   /** Words the advice in messages. By default it names the CLI's flags. */
   readonly advise?: Advise;
-  readonly values?: readonly string[];
-  readonly set?: readonly string[];
   /** The Helm release name of a chart among `paths`; the chart's name by default. */
   readonly release?: string;
   /** Name each release after its chart's folder instead, as earlier versions did and their baselines record. */

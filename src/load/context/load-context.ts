@@ -3,6 +3,7 @@ import { cached } from '../../model/collections.ts';
 import { toJsonText } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
+import { valuesFilesOf } from '../config/chart-options.ts';
 import { CONFIG_NAME, type Config } from '../config/config.ts';
 import { baseFolderOf, type LoadOptions } from '../config/load-options.ts';
 import type { Folder } from '../files/confine.ts';
@@ -38,7 +39,7 @@ export class LoadContext {
     this.config = config;
     this.base = baseFolderOf(options);
     this.boundary = new TrustBoundary(options, config, copy);
-    const named = [...(options.rules ?? []), ...(options.values ?? [])];
+    const named = [...(options.rules ?? []), ...valuesFilesOf(options)];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 

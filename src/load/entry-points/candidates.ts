@@ -1,9 +1,9 @@
 import { basename, dirname, join, parse, resolve } from 'node:path';
 import { cached } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
-import { listAt, textAt } from '../../model/json.ts';
+import { isRecord, listAt, textAt } from '../../model/json.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { confined, escapingLinkError, isEscapingLink, leadsOut, type Folder } from '../files/confine.ts';
+import { escapingLinkError, isEscapingLink, leadsOut, type Folder } from '../files/confine.ts';
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
 import {
   checkoutOf,
@@ -14,16 +14,17 @@ import {
   MANIFEST_FILE,
   readStandardInput,
   readText,
-  realPathOf,
   relativePath,
   STANDARD_INPUT,
 } from '../files/files.ts';
 import { originalOf } from '../git/base-revision.ts';
+import { repositoryNamedIn } from '../remote/helm-repositories.ts';
 import { chartNamed } from '../remote/remote.ts';
+import { chartSettingsOf } from '../render/helm/chart-settings.ts';
 import { releaseNamedAfterChart, releaseNamedAfterPath } from '../render/helm/release-name.ts';
 import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
-import { parseDocuments, readValue } from '../yaml/documents.ts';
-import { parseManifests } from '../yaml/manifests.ts';
+import { parseDocuments, readValue, type Document } from '../yaml/documents.ts';
+import { looksLikeManifest, manifestsIn } from '../yaml/manifests.ts';
 
 /** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
 export interface Candidate {
@@ -41,7 +42,8 @@ export function findCandidates(context: LoadContext, messages: LoadMessages, eve
   const candidates = new Map<string, Candidate>();
   for (const given of paths) {
     const path = resolve(context.base, given);
-    const isRemote = repo !== undefined || given.startsWith('oci://') || (version !== undefined && !kindOfPath(path));
+    const isNamed = !kindOfPath(path) && (version !== undefined || repositoryNamedIn(given) !== undefined);
+    const isRemote = repo !== undefined || given.startsWith('oci://') || isNamed;
     const fault = isRemote ? undefined : escapingLinkError(path, context.boundary.roots, (link) => context.show(link));
     let found: Candidate[] = [];
     if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(context.base, path))) {
@@ -158,7 +160,24 @@ async function readNamed(path: string, context: LoadContext): Promise<Content> {
   const messages = new LoadMessages();
   const file = path === STANDARD_INPUT ? path : context.show(path);
   const text = path === STANDARD_INPUT ? await readStandardInput(messages) : readText(path, messages, file);
-  return { manifests: parseManifests(text ?? '', file, messages, context.options.lenient), files: [path], messages };
+  const documents = parseDocuments(text ?? '', file, messages, context.options.lenient);
+  if (
+    documents.length === 1 &&
+    looksLikeValues(documents[0]!) &&
+    (context.options.paths.length > 1 || /values/.test(basename(path)))
+  ) {
+    messages.problems.push({
+      file,
+      line: 1,
+      message: `it holds no manifest; give a chart's values with --values ${file}`,
+    });
+    return withoutManifests([path], messages);
+  }
+  return { manifests: documents.flatMap((document) => manifestsIn(document, messages)), files: [path], messages };
+}
+
+function looksLikeValues(document: Document): boolean {
+  return isRecord(document.value) && !looksLikeManifest(document);
 }
 
 async function render({ kind, path }: Candidate, context: LoadContext): Promise<Content> {
@@ -167,25 +186,17 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     return renderOverlay(folderOf(path, context), {}, context);
   }
   const { renderChart } = await import('../render/helm/render-chart.ts');
-  const { namespace, release, releaseFromFolder, values = [], set, live, snapshot } = context.options;
+  const { namespace, release, releaseFromFolder, live, snapshot } = context.options;
   const chart =
-    kind === 'remote' ? await context.chartFolderOf(await chartNamed(path, context.options)) : folderOf(path, context);
+    kind === 'remote' ? await context.chartFolderOf(chartNamed(path, context.options)) : folderOf(path, context);
   const name = releaseFromFolder
     ? releaseNamedAfterPath(path)
     : (release ?? (await releaseNamedAfterChart(chart.path)));
-  const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
+  const settings = await chartSettingsOf(context);
   return renderChart(
-    { chart, name, namespace, values: files, set, live, withNotes: true, ...snapshot?.capabilities },
+    { chart, name, namespace, ...settings, live, withNotes: true, ...snapshot?.capabilities },
     context,
   );
-}
-
-function valuesFile(path: string, context: LoadContext): string {
-  const { options, base, boundary } = context;
-  if (options.confined && !isInside(realPathOf(base), realPathOf(path))) confined(base, path);
-  const fault = escapingLinkError(path, boundary.roots, (link) => context.show(link));
-  if (fault) throw new InvalidSource('source-escapes', fault);
-  return path;
 }
 
 /** Outside a checkout nothing says where the repository ends. */

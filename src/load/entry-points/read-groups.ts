@@ -1,6 +1,7 @@
 // Reads candidates into the groups that are each checked alone.
 import { basename, join } from 'node:path';
 import { isRecord } from '../../model/json.ts';
+import { givesValues } from '../config/chart-options.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { displayPath, filesUnder, kindOfPath } from '../files/files.ts';
 import { originalOf } from '../git/base-revision.ts';
@@ -27,10 +28,13 @@ export async function entriesOf(
   messages: LoadMessages,
   separately: boolean,
 ): Promise<EntryPoint[]> {
-  const { values = [], set = [] } = context.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
-  if (values.length + set.length > 0 && !hasChart && !context.copy) {
+  if (givesValues(context.options) && !hasChart && !context.copy) {
     messages.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
+  }
+  const { skipCrds, postRenderer } = context.options;
+  if ((skipCrds || postRenderer !== undefined) && !hasChart && !context.copy) {
+    messages.problems.push({ message: '--skip-crds and --post-renderer are for a chart, and none is among the paths' });
   }
   const wanted = context.options.lenient ? withoutSourceIgnored(candidates, context, messages) : candidates;
   return withinAliasLimit(async () =>
@@ -61,8 +65,7 @@ export function labelOf(path: string, { copy, base }: LoadContext): string {
 /** Adds a group for each `ci/*-values.yaml` of a chart that was given no values, as chart-testing installs them. */
 export async function withCiValues(group: LoadedGroup): Promise<LoadedGroup[]> {
   const { entries, context } = group;
-  const { values = [], set = [] } = context.options;
-  if (values.length + set.length > 0) return [group];
+  if (givesValues(context.options)) return [group];
   const charts = entries.filter(({ kind, path }) => kind === 'helm' && kindOfPath(join(path, 'ci')) === 'folder');
   const variants = await Promise.all(
     charts.flatMap(({ kind, path, marker, foundIn = path }) =>

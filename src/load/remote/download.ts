@@ -11,6 +11,7 @@ import { commitOf, exportCommit, git } from '../git/commands.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
 import { InvalidSource } from '../result/result.ts';
 import { readValue } from '../yaml/documents.ts';
+import { repositoriesFile, repositoryAt } from './helm-repositories.ts';
 import { bodyOf, get, isLoopback } from './http.ts';
 import { digestOf, verifyPin, type Downloaded, type Pin } from './pin.ts';
 import { pullArtifact } from './pull-artifact.ts';
@@ -94,14 +95,25 @@ async function pullChart(folder: string, chart: RemoteChart, pin: Pin): Promise<
     throw new Error('that is not the digest of an OCI chart');
   const registry = url.replace('oci://', '').replace(/\/+$/, '');
   const isPlain = plainHttp || isLoopback(registry);
+  // Helm uses the credentials and certificates of an added repository only if it is asked for by name.
+  const added = scheme === 'oci' ? undefined : repositoryAt(url);
   const where =
     scheme === 'oci'
       ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}${digest ? `@${digest}` : ''}`]
-      : [`--repo=${url}`, '--', name];
+      : added
+        ? ['--', `${added.name}/${name}`]
+        : [`--repo=${url}`, '--', name];
   const pinned = version && !digest ? [`--version=${version}`] : [];
   const [packed, path] = [join(folder, 'packed'), join(folder, 'chart')];
   await mkdir(packed);
-  const options = { cwd: packed, env: { HELM_CACHE_HOME: join(folder, 'helm') }, withStderr: true };
+  const env = {
+    HELM_CACHE_HOME: join(folder, 'helm'),
+    HELM_REPOSITORY_CACHE: join(folder, 'helm', 'repository'),
+    // With --repo, Helm would look for the index of every added repository in that empty cache.
+    HELM_REPOSITORY_CONFIG: added ? repositoriesFile() : join(folder, 'repositories.yaml'),
+  };
+  const options = { cwd: packed, env, withStderr: true };
+  if (added) await runProgram(programPath('helm'), ['repo', 'update', '--', added.name], options);
   const said = await runProgram(programPath('helm'), ['pull', ...pinned, ...where], options);
   const archive = join(packed, (await readdir(packed))[0] ?? name);
   for (const [file, content] of await filesInArchive(archive, 'its archive')) writeInside(path, file, content);

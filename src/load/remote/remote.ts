@@ -1,11 +1,10 @@
-import { fromJsonText, listAt, textAt } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Config } from '../config/config.ts';
 import type { LoadOptions } from '../config/load-options.ts';
 import { cachePath } from '../files/cache.ts';
 import { kindOfPath } from '../files/files.ts';
-import { programPath, runProgram } from '../programs/run-program.ts';
 import { sourceMissing, UnreadSource } from '../result/result.ts';
+import { repositoryNamedIn } from './helm-repositories.ts';
 import type { Pin } from './pin.ts';
 
 export interface RemoteChart {
@@ -87,15 +86,13 @@ export function mappedFolder(remote: Remote, { repositories = [], charts = [] }:
 }
 
 /** A chart as `helm install` names it: `oci://…/NAME[:VERSION]`, NAME with a repository's URL, or `REPOSITORY/NAME`. */
-export async function chartNamed(given: string, { repo, version = '' }: LoadOptions): Promise<RemoteChart> {
+export function chartNamed(given: string, { repo, version = '' }: LoadOptions): RemoteChart {
   const cut = given.lastIndexOf('/');
   const [prefix, [name = '', tag]] = [given.slice(0, Math.max(cut, 0)), given.slice(cut + 1).split(':')];
   if (given.includes('@')) throw sourceMissing('name the chart by its version, and not by a digest');
   if (given.startsWith('oci://')) return { kind: 'chart', url: prefix, name, version: tag ?? version };
   if (repo !== undefined) return { kind: 'chart', url: repo, name: given, version };
-  const listed = await runProgram(programPath('helm'), ['repo', 'list', '--output=json']).then(String, () => '[]');
-  const repository = listAt(fromJsonText(listed || '[]')).find((entry) => textAt(entry, 'name') === prefix);
-  const url = textAt(repository, 'url');
+  const url = repositoryNamedIn(given)?.url;
   if (!url) throw sourceMissing('it is neither a folder nor a chart of a repository that `helm repo list` shows');
   return { kind: 'chart', url, name, version };
 }

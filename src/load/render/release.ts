@@ -1,3 +1,4 @@
+import type { PostRenderer } from '../config/chart-options.ts';
 import type { LiveOptions } from '../config/load-options.ts';
 import type { Folder } from '../files/confine.ts';
 
@@ -14,7 +15,10 @@ export interface Release {
   /** Each is `key=value`, in Helm's own syntax. */
   readonly set?: readonly string[];
   readonly setString?: readonly string[];
-  readonly setFile?: readonly { readonly key: string; readonly path: string }[];
+  readonly setJson?: readonly string[];
+  readonly setLiteral?: readonly string[];
+  readonly setFile?: readonly ({ readonly key: string } & Values)[];
+  readonly postRenderer?: PostRenderer;
   /** Takes the place of the chart's values.yaml, as a HelmRelease's valuesFiles do. */
   readonly defaults?: string;
   /** The values that came from Secrets, which are masked in Helm's errors. */

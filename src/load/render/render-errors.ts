@@ -46,12 +46,14 @@ export function invalidOutput(
  * whose key suggests a credential or is used in a Secret's template, and those that look like no ordinary setting.
  */
 export function secretsOfRelease(release: Release, sandbox: Sandbox, context: LoadContext): SecretValue[] {
-  const { values, set = [], setString = [], secretValues = [] } = release;
+  const { values, set = [], setString = [], setJson = [], setLiteral = [], secretValues = [] } = release;
   const textsNamed = (pattern: RegExp): string[] =>
     [...sandbox.contents].flatMap(([name, content]) => (pattern.test(name) ? content.toString() : []));
   const inline = [
     ...values.flatMap((each) => ('text' in each ? settingsIn(each.text) : [])),
     ...[...set, ...setString].flatMap(settingsInFlag),
+    ...setJson.flatMap((flag) => [...settingsIn(flag.replace(/^([^={]*)=/, '$1: ')), ...settingsInFlag(flag)]),
+    ...setLiteral.map(split).map(([key, value]): KeyValue => [key.split('.').at(-1)!, value]),
   ];
   const given = [...inline, ...textsNamed(/^values-\d+\.yaml$/).flatMap(settingsIn)];
   const secretKeys = keysUsedInSecrets(textsNamed(/\/templates\//));
@@ -73,6 +75,7 @@ export function secretsOfRelease(release: Release, sandbox: Sandbox, context: Lo
 /** Masks the places where Helm quotes a value, or a piece of one that it took for something else. */
 export function withoutQuotedValues(stderr: string, { set = [], setString = [] }: Release): string {
   return stderr
+    .replace(/(failed parsing --set-json data).*/s, '$1; write KEY=JSON')
     .replace(/^(\s{0,40}- at '[^'\n]*': )'.*'( does not match pattern .*| is not valid [\w-]+).*/gm, `$1'${MASK}'$2`)
     .replace(/unknown anchor '[^'\n]*' referenced/g, 'unknown alias; quote a value that starts with *')
     .replace(/(failed parsing --set\S* data: key (?:map )?)"(.*)"( has no value)/g, (whole, start, key: string, end) =>

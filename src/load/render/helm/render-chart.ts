@@ -21,6 +21,7 @@ import { isSyntaxError, withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
 import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
+import { postRendered } from './post-renderer.ts';
 import { templateLines } from './template-lines.ts';
 
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
@@ -80,7 +81,8 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     messages.add(absent.messages);
     messages.add(omissions.content(`The chart ${context.show(release.chart.path)}`, origin).messages);
     const rendered = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64');
-    return { manifests, files: sandbox.files, messages, notes: rendered.toString().trim() || undefined };
+    const final = release.postRenderer ? await postRendered(manifests, release, sandbox, context) : manifests;
+    return { manifests: final, files: sandbox.files, messages, notes: rendered.toString().trim() || undefined };
   };
   return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
 }
@@ -100,7 +102,7 @@ function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): stri
     return name;
   };
   for (const values of release.values) if ('path' in values) boundary.checkSettings(values.path, release.chart);
-  for (const { path } of setFile) boundary.checkRawFile(path, release.chart);
+  for (const file of setFile) if ('path' in file) boundary.checkRawFile(file.path, release.chart);
   return [
     `--namespace=${release.namespace}`,
     ...(release.skipCrds ? [] : ['--include-crds']),
@@ -110,6 +112,8 @@ function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): stri
     ...release.values.map((values, index) => `--values=${stored(`values-${index + 1}.yaml`, values)}`),
     ...set.map((pair) => `--set=${pair}`),
     ...setString.map((pair) => `--set-string=${pair}`),
+    ...(release.setJson ?? []).map((pair) => `--set-json=${pair}`),
+    ...(release.setLiteral ?? []).map((pair) => `--set-literal=${pair}`),
     // A comma or an equals sign in the key would let it name any file.
     ...setFile.map(
       (entry, index) => `--set-file=${entry.key.replace(/\\*([,=])/g, '\\$1')}=${stored(`file-${index}`, entry)}`,
