@@ -77,7 +77,7 @@ export class DriftFinder {
     if (isPreexisting(lifecycle) || lifecycle.hook || entry.virtual || isPatch(object)) return undefined;
     const live = found.get(object.key);
     const declared = withOverrides(object, live, revision.composition);
-    const run = runOf(lifecycle, revision.number, place);
+    const run = runOf(lifecycle, revision, place);
     const candidate = { id, revision, entry, lifecycle, declared, state, run, live };
     return ['apply', 'overwrite', 'await-deletion'].includes(decideWrite(candidate)) ? candidate : undefined;
   }

@@ -1,3 +1,4 @@
+import type { Lease } from '../cluster/lease.ts';
 import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
 import type { Clients } from './clients/clients.ts';
@@ -10,6 +11,8 @@ import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
 import { Deadlocked, type PreparedRun } from './prepare/prepared-run.ts';
 import { StackRun, type RunOutcome, type StackRunOptions } from './run.ts';
+import { endedBy, joined } from './joined-outcomes.ts';
+import { Turns } from './turns.ts';
 
 export interface OperationOptions extends StackRunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
@@ -26,8 +29,12 @@ export async function applyStack(
   options: OperationOptions,
 ): Promise<RunOutcome> {
   const { adopt, repeats } = request;
-  const prepare: Prepare = (requests, ledger) => prepareApply(requests, { force: options.force, ...request }, ledger);
-  return (await operate(clients, request.id, { ...options, adopt, repeats }, prepare))!;
+  const prepare: Prepare = (requests, ledger, more) =>
+    prepareApply(requests, { force: options.force, ...request, ...more }, ledger);
+  const turns = new Turns(clients.clock, request);
+  return (await operate(clients, request.id, { ...options, adopt, repeats, turns }, prepare).finally(() =>
+    turns.close(),
+  ))!;
 }
 
 /** Tears a stack down. Returns `undefined` if there is no stack of that name. */
@@ -43,7 +50,11 @@ export function deleteStack(
   });
 }
 
-type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<PreparedRun | undefined>;
+type Prepare = (
+  requests: Requests,
+  ledger: Ledger | undefined,
+  more?: Partial<ApplyRequest>,
+) => Promise<PreparedRun | undefined>;
 
 /** The run is prepared before the Lease is taken, so that a refused run writes nothing at all. */
 async function operate(
@@ -56,23 +67,38 @@ async function operate(
   const { holder, approve, onEvent, manager = 'cli' } = options;
   const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
     withDeadline(clients.clock, options, (signal) => work(new Requests(clients, { signal }), signal));
-  const prepareRun = (): Promise<PreparedRun | undefined> =>
+  const prepareRun = (more?: Partial<ApplyRequest>): Promise<PreparedRun | undefined> =>
     inTime(async (requests, signal) => {
       const ledger = await readLedger(requests, id);
       requireManager(id, ledger?.head, manager);
-      const prepared = await prepare(requests, ledger);
+      const prepared = await prepare(requests, ledger, more);
       signal.throwIfAborted();
       if (prepared) await approve?.(prepared, signal);
       return prepared;
     });
+  const execute = async (approved: PreparedRun, lease?: Lease): Promise<RunOutcome> => {
+    let outcome = await new StackRun(clients, approved, options, lease).execute();
+    while (outcome.result === 'interrupted' && options.turns?.isDue && !options.signal?.aborted) {
+      const earlier = outcome;
+      const resumed = options.turns
+        .next(async (rendering) => (await prepareRun({ ...rendering, approved, predecessor: undefined }))!)
+        .then((prepared) => new StackRun(clients, prepared, options, lease).execute());
+      outcome = await resumed.then(
+        (later) => joined(earlier, later),
+        // Objects have been written, so this is no refusal.
+        (error) => endedBy(earlier, error, options.signal),
+      );
+    }
+    return outcome;
+  };
   let prepared = await prepareRun();
-  if (!prepared || holder === undefined) return prepared && new StackRun(clients, prepared, options).execute();
+  if (!prepared || holder === undefined) return prepared && execute(prepared);
   const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: clients.clock.now() });
   const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));
   try {
     const head = await inTime((requests) => new SecretStore(requests, id).get('head'));
     if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await prepareRun();
-    return prepared && (await new StackRun(clients, prepared, options, lease).execute());
+    return prepared && (await execute(prepared, lease));
   } finally {
     await lease.release({ remove: true });
   }

@@ -23,8 +23,9 @@ import { createReadinessChecker, withMaskedReasons, type ReadinessChecker } from
 import { StackWatcher } from './monitor/stack-watcher.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
 import { maskedMessageOf } from './prepare/run-maskers.ts';
+import type { Turns } from './turns.ts';
 import { ObjectFailure, type RunEvent } from './walk/run-events.ts';
-import { Walk } from './walk/walk.ts';
+import { Walk, type Perform } from './walk/walk.ts';
 import type { WarningListener } from './write/server-warnings.ts';
 
 const FAILURE_HOOK_TIMEOUT = 120_000;
@@ -46,6 +47,7 @@ export interface StackRunOptions extends ApplyPolicy, Deadline, WarningListener 
   readonly onWalk?: (view: RunView) => void;
   /** Replaces the readiness rules in a rehearsal. */
   readonly readiness?: (knowledge: Needs) => ReadinessChecker;
+  readonly turns?: Turns;
 }
 
 export interface RunOutcome extends RunView {
@@ -160,7 +162,9 @@ export class StackRun {
     const executor = new Executor(context, plan, walk, () => this.#closeLedger());
     const view = { prepared, walk, reasons: context.reasons, states: ledgerWriter.states };
     if (plan === prepared.layout.plan) onWalk?.(view);
-    await walk.run((event) => executor.perform(event), stop);
+    const perform: Perform = (event) => executor.perform(event);
+    const turns = plan === prepared.layout.plan ? this.#options.turns : undefined;
+    await walk.run(turns?.around(prepared, perform, signal, () => this.#stop.abort('interrupted')) ?? perform, stop);
     await requests.settled(CLOSE_TIMEOUT);
     for (const error of walk.errors) {
       if (!(error instanceof ObjectFailure)) continue;
@@ -223,6 +227,7 @@ export class StackRun {
         if (!this.#isLedgerClosed) throw error;
       });
     }
+    if (result === 'interrupted' && this.#options.turns?.isDue) return this.#ledgerWriter.flush();
     const written = this.#ledgerWriter.finish(result, message);
     // The error that stopped the run matters more than this one. An outdated ledger only makes the next run repeat
     // work.

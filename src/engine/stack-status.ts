@@ -317,7 +317,7 @@ function readinessFromLedger(
   const { virtual } = entry;
   const policy = writePolicyOf(entry, ownerOf(entry, entries), live?.metadata);
   const isLeftAlone = entry.ensured || policy === 'skip' || (policy === 'create-only' && live !== undefined);
-  const run = runOf(lifecycle, prepared.revision.number, place);
+  const run = runOf(lifecycle, prepared.revision, place);
   if (run && recorded.runs?.[run] === 'done') return ready('it has run');
   if (recorded.ready && (virtual || isLeftAlone || isHook(lifecycle.object))) return ready('it was ready');
   if (recorded.ready && (isPatch(lifecycle.object) || !mustBeWritten(lifecycle.object))) return ready('it was ready');

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../model/object.ts';
+import type { ReleaseRecord } from './release-record.ts';
 
 export interface Entry {
   readonly object: KubeObject;
@@ -16,6 +17,15 @@ export interface Entry {
   readonly held?: string;
   /** It became ready in an earlier revision. */
   readonly existed?: boolean;
+  /** For the owner of a Helm release. */
+  readonly release?: ReleaseRecord;
+  /** For a hook that goes on from an earlier revision: what its runs were called there. */
+  readonly run?: string;
+}
+
+/** Whether the entry stands for a release whose chart cannot be rendered before its turn. */
+export function isUnrendered({ release }: Entry): boolean {
+  return release !== undefined && release.inputs === undefined;
 }
 
 /** Returns the Application, Kustomization or HelmRelease whose source declares an entry, under `--follow`. */

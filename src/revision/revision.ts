@@ -6,7 +6,7 @@ import type { Stack, StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 import { digestedMetadataOf, type CompositionMetadata } from './composition.ts';
 import { digestOf } from './digest.ts';
-import type { Entry } from './entry.ts';
+import { isUnrendered, type Entry } from './entry.ts';
 
 export type OrderMode = 'declared' | 'needs';
 
@@ -36,16 +36,20 @@ export function bodyDigestOf({ body }: KubeObject): string {
 }
 
 export function digestOfDesired({ entries, rules, order, composition }: Desired): string {
-  const lines = entries.map(({ object, parent, virtual, opens, ensured }) =>
-    [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join(),
-  );
+  const lines = entries.map((entry) => {
+    const { object, parent, virtual, opens, ensured } = entry;
+    const line = [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join();
+    return isUnrendered(entry) ? `${line},unrendered` : line;
+  });
   const metadata = digestedMetadataOf(composition, entries);
   return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...metadata]));
 }
 
 export function desiredIn({ entries, rules, order, composition }: Revision): Desired {
   return {
-    entries: entries.filter(({ tombstone }) => !tombstone).map((entry) => ({ ...entry, existed: undefined })),
+    entries: entries
+      .filter(({ tombstone }) => !tombstone)
+      .map((entry) => ({ ...entry, existed: undefined, run: undefined })),
     rules: rules.filter(({ source }) => source !== 'former'),
     order,
     composition,

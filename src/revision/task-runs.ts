@@ -4,6 +4,7 @@ import { isCustom } from '../kube/group-kind.ts';
 import { toJsonText } from '../model/json.ts';
 import { runsAsHook, workloadOf } from '../model/workload.ts';
 import { digestOf } from './digest.ts';
+import type { Revision } from './revision.ts';
 import type { EntryState } from './state.ts';
 
 /** Whether the object runs once when it is created, as a Job does, so that it must not be created twice. */
@@ -13,13 +14,18 @@ export function isTask({ object, hook }: ObjectLifecycle): boolean {
 }
 
 /** Names one run. A hook runs once in each stage of a revision, and a Job once for each spec. */
-export function runOf(lifecycle: ObjectLifecycle, revision: number, place: number): string | undefined {
-  if (lifecycle.hook) return `${revision}/${place}/${lifecycle.hook}`;
+export function runOf(lifecycle: ObjectLifecycle, revision: Revision, place: number): string | undefined {
+  if (lifecycle.hook) return `${hookRunOf(revision, place)}/${lifecycle.hook}`;
   return isTask(lifecycle) ? digestOf(toJsonText(lifecycle.object.body.spec ?? null)).slice(0, 16) : undefined;
 }
 
-export function isOfRevision(run: string | undefined, revision: number): boolean {
-  return run?.startsWith(`${revision}/`) ?? false;
+/** What the runs of a hook have in common, whatever their stage. */
+export function hookRunOf({ number, entries }: Revision, place: number): string {
+  return entries[place]!.run ?? `${number}/${place}`;
+}
+
+export function areOfOneRevision(run: string | undefined, other: string): boolean {
+  return run?.split('/')[0] === other.split('/')[0];
 }
 
 export function withRunProgress(

@@ -19,7 +19,7 @@ import { HOOK_RUN, isOwnedByStack } from './ownership.ts';
 import type { Revision } from './revision.ts';
 import { writePolicyOf } from './source-policies.ts';
 import type { EntryState } from './state.ts';
-import { isOfRevision, isTask } from './task-runs.ts';
+import { areOfOneRevision, isTask } from './task-runs.ts';
 
 export interface WriteCandidate {
   readonly id: StackId;
@@ -97,11 +97,11 @@ export function mayRecreate(lifecycle: ObjectLifecycle, live: LiveObject, wasGiv
   return asksToBeRecreated(lifecycle.object) || (isTask(lifecycle) && (wasGivenUp || resultOf(live) !== 'waiting'));
 }
 
-function needsNewRun({ revision, lifecycle, state, run }: WriteCandidate, live: LiveObject): boolean {
+function needsNewRun({ lifecycle, state, run }: WriteCandidate, live: LiveObject): boolean {
   const liveRun = live.metadata.annotations?.[HOOK_RUN];
   if (lifecycle.hook && liveRun !== run) {
     // Child stacks may share a hook's ServiceAccount, and one must not delete it while the other uses it.
-    const isShared = isOfRevision(liveRun, revision.number);
+    const isShared = areOfOneRevision(liveRun, run!);
     // A kept hook is updated in place, which a Job cannot be.
     const isKept = live.metadata.annotations?.[KEEP] === 'true';
     return isTask(lifecycle) || (hasPolicy(lifecycle.object, 'BeforeHookCreation') && !isShared && !isKept);

@@ -121,6 +121,8 @@ export interface TreeOptions {
   readonly isPresent?: (object: KubeObject) => boolean;
   /** Whether a teardown leaves a delete hook out. */
   readonly skipsHook?: (hook: KubeObject) => boolean;
+  /** The operations of the Helm releases among the child stacks, by owner. One that is adopted runs no hook. */
+  readonly releases?: ReadonlyMap<KubeObject, Operation | 'adopt'>;
 }
 
 export interface TidewayPlan {

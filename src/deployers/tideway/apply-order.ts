@@ -10,10 +10,12 @@ import { parseInteger } from '../contract/annotation-rule.ts';
 import type { TreeOptions } from '../contract/deployer.ts';
 import { hasReadinessCheck, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
 import { READINESS_STEPS } from '../eno/eno.ts';
-import { isHook, isWritten } from './hook-annotations.ts';
+import { isHook, isWritten, type HookStage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, hooksOf, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
+
+const AFTER_HOOKS = orderReason('Helm', 'A release is ready once its last hook has run.');
 
 /** The step of the objects that declare no wave. */
 const MAIN_STEP = {
@@ -47,16 +49,18 @@ export class ApplyOrder {
     const plan = this.#plan;
     const { owner, objects } = stack;
     const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
-    const operation = isNew ? 'install' : this.#options.operation;
+    const release = owner && this.#options.releases?.get(owner);
+    const operation = release ?? (isNew ? 'install' : this.#options.operation);
+    const due = (stage: HookStage): KubeObject[] => (operation === 'adopt' ? [] : hooksOf(stack, stage, operation));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
     const hold = (lifecycle: ObjectLifecycle): void => this.#hold(sequence, lifecycle, earlier);
 
-    const hooks = runStage(sequence, hooksOf(stack, 'pre', operation), 'pre', hold);
+    const hooks = runStage(sequence, due('pre'), 'pre', hold);
     const ordinary = objects
       .filter((object) => isWritten(object) && !isHook(object))
       .map((object) => plan.write(object));
-    const main = [...ordinary, ...hooksOf(stack, 'sync', operation).map((object) => writeHook(plan, object, 'sync'))];
+    const main = [...ordinary, ...due('sync').map((object) => writeHook(plan, object, 'sync'))];
     const numbered = this.#options.order === 'declared';
     const hasWaves = numbered && main.some(hasWave);
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
@@ -70,10 +74,7 @@ export class ApplyOrder {
       );
     }
     if (numbered) this.#readinessGroups(new Sequence(plan, BY_TIDEWAY, mainStart, owner), ordinary, placed);
-    hooks.push(
-      ...main.filter(({ hook }) => hook),
-      ...runStage(sequence, hooksOf(stack, 'post', operation), 'post', hold),
-    );
+    hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, due('post'), 'post', hold));
     cleanUp(sequence, hooks);
     for (const object of objects) if (plan.lifecyclesOf(object).length === 0) this.#addUnwritten(object);
 
@@ -83,7 +84,9 @@ export class ApplyOrder {
     const ready = ordinary.map((lifecycle) => plan.ready(lifecycle));
     if (ownerLifecycle) plan.wait(plan.ready(ownerLifecycle), ready, orderReason(BY_TIDEWAY, because));
     sequence.await(ends);
-    return sequence.finish(owner ? `the end of ${nameOf(owner)}` : 'the end of the rollout');
+    const end = sequence.finish(owner ? `the end of ${nameOf(owner)}` : 'the end of the rollout');
+    if (ownerLifecycle && release) plan.wait(plan.ready(ownerLifecycle), [end], AFTER_HOOKS);
+    return end;
   }
 
   #child(child: Stack): EventId {

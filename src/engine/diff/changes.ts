@@ -102,12 +102,13 @@ type WriteStep =
   /** The hook has run, and the run was stopped before it could delete the hook. */
   | 'clean-up';
 
-function stepFor({ id, revision, states, found }: PreparedRun, lifecycle: ObjectLifecycle, place: number): WriteStep {
+function stepFor(prepared: PreparedRun, lifecycle: ObjectLifecycle, place: number): WriteStep {
+  const { id, revision, states, found, leftAlone } = prepared;
   const { object } = lifecycle;
   const [entry, state] = [revision.entries[place]!, states[place]!];
-  if (isPreexisting(lifecycle) || entry.virtual) return 'none';
+  if (isPreexisting(lifecycle) || entry.virtual || leftAlone?.has(object)) return 'none';
   const live = found.get(affectedObjectOf(object).key);
-  const run = runOf(lifecycle, revision.number, place);
+  const run = runOf(lifecycle, revision, place);
   const candidate = { id, revision, entry, lifecycle, declared: object, state, run, live };
   const action = decideWrite(candidate);
   if (isPatch(object)) {

@@ -57,6 +57,7 @@ export class Executor {
 
   perform(event: EventId): Promise<void> | undefined {
     const lifecycle = this.#lifecycles.get(event);
+    if (lifecycle && this.#context.services.prepared.leftAlone?.has(lifecycle.object)) return undefined;
     return (
       lifecycle && this.#step(event, lifecycle)?.catch((error) => Promise.reject(this.#asFailure(lifecycle, error)))
     );

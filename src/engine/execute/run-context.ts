@@ -78,7 +78,7 @@ export class RunContext {
   }
 
   runOf(lifecycle: ObjectLifecycle): string | undefined {
-    return runOf(lifecycle, this.services.prepared.revision.number, this.placeOf(lifecycle));
+    return runOf(lifecycle, this.services.prepared.revision, this.placeOf(lifecycle));
   }
 
   /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */

@@ -5,6 +5,7 @@ import { fromJsonText, isRecord, toJsonText, type JsonObject } from '../../model
 import { groupVersionKindOf, labelsAndAnnotationsOf } from '../../model/object.ts';
 import { RuleSchema } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
+import { ReleaseRecordSchema } from '../../revision/release-record.ts';
 import type { Revision } from '../../revision/revision.ts';
 import { StateSchema, type EntryState } from '../../revision/state.ts';
 
@@ -71,6 +72,8 @@ const ManifestsSchema = v.object({
       tombstone: flag,
       held: v.optional(v.string()),
       existed: flag,
+      release: v.optional(ReleaseRecordSchema),
+      run: v.optional(v.string()),
     }),
   ),
 });

@@ -18,7 +18,7 @@ import {
   type Head,
   type RevisionRecord,
 } from './format.ts';
-import type { Ledger } from './read-ledger.ts';
+import { isRecordedIn, type Ledger } from './read-ledger.ts';
 import { HELM_COPY, noRoomForLedger, SecretStore, type LedgerData } from './secret-store.ts';
 
 const KEPT_REVISIONS = 10;
@@ -61,7 +61,7 @@ export class LedgerWriter {
   /** Records the revision, or that its teardown has begun. Nothing may be written or deleted before this returns. */
   async begin(): Promise<void> {
     const { ledger, revision, deleting, manager } = this.#input;
-    if (ledger?.revision.number !== revision.number) return this.#commit();
+    if (!isRecordedIn(ledger, revision)) return this.#commit();
     this.#head = { ...ledger.head, manager, ...(deleting && { deleting, teardown: { outcome: 'started' } }) };
     this.states.forEach((state, index) => {
       if (!isDeepStrictEqual(state, ledger.states[index])) this.#changedSlices.add(sliceOf(index));
@@ -144,7 +144,8 @@ export class LedgerWriter {
       slices.push({ part: statePart(record, index), bytes: this.#packed(index) });
     }
     const earlier = [...(ledger?.head.revisions ?? [])];
-    if (ledger?.inline) {
+    const amended = earlier.at(-1)?.number === record.number ? earlier.pop() : undefined;
+    if (ledger?.inline && !amended) {
       const { inline } = ledger;
       earlier.push({ ...earlier.pop()!, slices: sliceCountFor(inline) || 1 });
       slices.push(...manifestParts(earlier.at(-1)!).map((part, at) => ({ part, bytes: manifestSlice(inline, at) })));
@@ -155,7 +156,10 @@ export class LedgerWriter {
     const revisions = bounded([...earlier.filter(({ number }) => !dropped.has(number)), record]);
     this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
     await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });
-    const hasLeftovers = revisions.length <= earlier.length || outerStateSlices(ledger?.states.length ?? 0).length > 0;
+    const hasLeftovers =
+      !!amended?.slices ||
+      revisions.length <= earlier.length ||
+      outerStateSlices(ledger?.states.length ?? 0).length > 0;
     if (hasLeftovers) await this.#store.sweep([...this.#parts(), HELM_COPY]);
   }
 

@@ -30,6 +30,11 @@ export interface Ledger {
   readonly inline?: Buffer;
 }
 
+/** Whether the ledger holds this very revision. One that was amended in mid-run has the number of what it replaces. */
+export function isRecordedIn(ledger: Ledger | undefined, { number, digest }: Revision): ledger is Ledger {
+  return ledger?.revision.number === number && ledger.revision.digest === digest;
+}
+
 export class UnreadableLedger extends Error {
   /** It is false if the ledger only has a newer format. */
   readonly isDamaged: boolean;

@@ -11,8 +11,9 @@ import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
-import { ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
+import { isUnrendered, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { nextRevisionOf, type RevisionContents } from '../../revision/next-revision.ts';
+import { continuing, objectsOfReleases } from '../../revision/releases.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
 import type { EntryState } from '../../revision/state.ts';
@@ -27,8 +28,9 @@ import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
 import { withEnoAnnotations } from './eno-overrides.ts';
+import { unrenderedProblems } from './late-releases.ts';
 import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
-import { deletedFirstByPatches, deletionProblems, planDeletions } from './planned-deletions.ts';
+import { deletedFirstByPatches, deletionProblems, outOfReach, planDeletions } from './planned-deletions.ts';
 import {
   Deadlocked,
   initialStates,
@@ -59,7 +61,17 @@ export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'ge
   readonly predecessor?: ImportedRelease;
   /** Returns a reason to keep an object that is no longer desired, if there is one. */
   readonly spares?: (object: KubeObject) => string | undefined;
+  /** Renders a release at its turn. It gives nothing if that changes nothing, and otherwise all renders so far. */
+  readonly atTurn?: (owner: KubeObject, signal: AbortSignal) => Promise<Rerendering | undefined>;
+  /** Why each release that is not rendered failed, by key. It is an error if nothing comes before that release. */
+  readonly unrendered?: ReadonlyMap<string, Problem>;
+  /** The keys of the releases that are not selected. */
+  readonly unselected?: ReadonlySet<string>;
+  /** The run as it was approved, if this request takes over from it at a release's turn. */
+  readonly approved?: PreparedRun;
 }
+
+export type Rerendering = Pick<ApplyRequest, 'desired' | 'generated' | 'varying' | 'referencedSecrets'>;
 
 /** Reads the cluster and prepares a run. It throws an `InputError` or `Deadlocked` if the run must not start. */
 export async function prepareApply(
@@ -93,8 +105,17 @@ export async function prepareApply(
 
   const { operation } = revision;
   const graphInput = { id, contents: revision, knowledge, found };
-  const deletions = await planDeletions(requests, { ...graphInput, operation, states, permissions: request });
-  const replaced = operation !== 'install' && former?.number !== revision.number ? former : undefined;
+  const leftAlone = objectsOfReleases(revision.entries, request.unselected);
+  const keptByCheck = outOfReach(graphInput, leftAlone, request.approved);
+  const deletions = await planDeletions(requests, {
+    ...graphInput,
+    keptByCheck,
+    operation,
+    states,
+    permissions: request,
+  });
+  const replaced =
+    operation !== 'install' && (request.approved || former?.number !== revision.number) ? former : undefined;
   const layoutFrom = (manifests?: RunGraphInput['former']): RunGraph => {
     const compared = manifests && {
       former: manifests,
@@ -109,6 +130,7 @@ export async function prepareApply(
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
+    ...{ leftAlone, isMidRun: request.approved !== undefined },
     states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
     warnings: [
       ...overruledWarnings(layout),
@@ -117,12 +139,13 @@ export async function prepareApply(
       ...teardownWarnings(graphInput),
     ],
   };
+  throwIfAny(unrenderedProblems(prepared, request.unrendered));
   throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
   return withDeletionWarnings(requests, prepared);
 }
 
 function revisionFor(
-  { repeats, spares }: ApplyRequest,
+  { repeats, spares, approved }: ApplyRequest,
   desired: Desired,
   ledger: Ledger | undefined,
   former: (Revision & RevisionContents) | undefined,
@@ -130,21 +153,30 @@ function revisionFor(
   const digest = digestOfDesired(desired);
   if (former?.digest === digest && !ledger!.head.deleting) {
     // The input has more accurate line numbers than the ledger.
-    const entries = former.entries.map((entry, index) => ({ ...entry, ...desired.entries[index] }));
+    const entries = former.entries.map((entry, index) => {
+      const { release } = entry;
+      return { ...entry, ...desired.entries[index], ...(release && { release }), run: entry.run };
+    });
     return { ...former, entries, rules: [...former.rules.filter(({ source }) => source), ...desired.rules] };
   }
   const isInstalled = ledger?.head.installed && !ledger.head.deleting;
   const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';
-  const next = nextRevisionOf(former, desired);
+  const fresh = nextRevisionOf(former, desired);
+  const how = { isRollback: repeats !== undefined, isMidRun: approved !== undefined };
+  const next = former && !ledger!.head.deleting ? continuing(former, fresh, how) : fresh;
+  // One run makes one revision, however often it is recorded.
+  const amends = approved && former?.number !== approved.ledger?.revision.number;
   const entries = next.entries.map((entry) =>
     entry.tombstone && spares ? { ...entry, held: entry.held ?? spares(entry.object) } : entry,
   );
-  return { ...next, entries, number: (former?.number ?? 0) + 1, digest, operation };
+  return { ...next, entries, number: (former?.number ?? 0) + (amends ? 0 : 1), digest, operation };
 }
 
 function emptyInputProblems({ desired, allowEmpty }: ApplyRequest, advise: Advise): Problem[] {
-  const counts = ({ object, virtual }: Entry): boolean =>
-    virtual ? valueAt(object.body, 'spec', 'suspend') === true : isWritten(object);
+  const counts = (entry: Entry): boolean =>
+    entry.virtual
+      ? isUnrendered(entry) || valueAt(entry.object.body, 'spec', 'suspend') === true
+      : isWritten(entry.object);
   if (allowEmpty || desired.entries.some(counts)) return [];
   return [{ message: `The input has no objects. ${advise({ code: 'allow-empty' })}` }];
 }
@@ -163,7 +195,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   const ownership = new OwnershipChecker(requests, prepared, request.adopt ?? false);
   const isExempt = (entry: Entry): boolean => {
     const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), found.get(entry.object.key)?.metadata);
-    return entry.virtual === true || policy !== 'apply';
+    return entry.virtual === true || !!prepared.leftAlone?.has(entry.object) || policy !== 'apply';
   };
   const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
   const written = new Set(

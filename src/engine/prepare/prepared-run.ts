@@ -43,6 +43,10 @@ export interface PreparedRun {
   readonly generated?: readonly UnappliedValue[];
   /** Secrets outside the stack that were read to render it. Their values are masked too. */
   readonly referencedSecrets?: readonly JsonObject[];
+  /** The objects of the releases that are not selected. The run neither writes them nor waits for them. */
+  readonly leftAlone?: ReadonlySet<KubeObject>;
+  /** It takes over from an earlier walk of the same run, since a release has rendered differently at its turn. */
+  readonly isMidRun?: boolean;
 }
 
 /** The run's graph has a deadlock. */

@@ -95,7 +95,9 @@ export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, s
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
   const withdrawn = new Set(entries.filter((entry) => isWithdrawn(entry, entries)).map(({ object }) => object));
   const skipsHook = (hook: KubeObject): boolean => skipHooks || withdrawn.has(hook);
-  return { ...planTideway({ ...root, removed }, input, { operation, order, kept, isPresent, skipsHook }), kept };
+  const releases = new Map(entries.flatMap(({ object, release }) => (release ? [[object, release.operation]] : [])));
+  const options = { operation, order, kept, isPresent, skipsHook, releases };
+  return { ...planTideway({ ...root, removed }, input, options), kept };
 }
 
 /** Whether an object exists and is the stack's. One that could not be read is assumed to be. */
