@@ -1,11 +1,11 @@
-FROM node:20-alpine AS build
+FROM --platform=$BUILDPLATFORM node:24-alpine AS build
 WORKDIR /tideway
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
 RUN npm run build
 
-FROM node:20-alpine
+FROM node:24-alpine
 # For Compositions that are read from git.
 RUN apk add --no-cache git openssh-client helm kustomize
 # The only folder that the Deployment lets it write to.
@@ -13,7 +13,6 @@ ENV HOME=/tmp
 WORKDIR /tideway
 COPY --from=build /tideway/package.json ./
 COPY --from=build /tideway/dist dist
-COPY --from=build /tideway/rules rules
 # A number, so that the kubelet can tell that it is not root.
 USER 1000:1000
 ENTRYPOINT ["node", "/tideway/dist/tideway.cjs"]

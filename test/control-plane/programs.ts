@@ -14,7 +14,7 @@ export function findProgram(name: Program): string {
   const folders = [process.env.KUBEBUILDER_ASSETS, join(PREFIX, 'bin'), ...pathFolders()];
   const found = lookIn(folders, name);
   if (found) return found;
-  const failure = install();
+  const failure = installFromCondaForge(PREFIX, PACKAGES);
   const installed = lookIn(folders, name);
   if (installed) return installed;
   throw new Error(
@@ -32,13 +32,13 @@ export function putClientsOnPath(): void {
 }
 
 /** Returns what went wrong, if anything did. */
-function install(): string | undefined {
+export function installFromCondaForge(prefix: string, packages: string[]): string | undefined {
   const installer = ['micromamba', 'mamba', 'conda'].map((name) => lookIn(pathFolders(), name)).find(Boolean);
   if (!installer) return 'neither micromamba, mamba nor conda is there to install it';
-  console.error(`Installing ${PACKAGES.join(', ')} from conda-forge into ${PREFIX}`);
-  const verb = existsSync(join(PREFIX, 'conda-meta')) ? 'install' : 'create';
-  const flags = ['--yes', '--quiet', '--prefix', PREFIX, '--override-channels', '--channel', 'conda-forge'];
-  const { status } = spawnSync(installer, [verb, ...flags, ...PACKAGES], { stdio: ['ignore', 2, 2] });
+  console.error(`Installing ${packages.join(', ')} from conda-forge into ${prefix}`);
+  const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create';
+  const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  const { status } = spawnSync(installer, [verb, ...flags, ...packages], { stdio: ['ignore', 2, 2] });
   return status === 0 ? undefined : `${installer} failed to install it`;
 }
 

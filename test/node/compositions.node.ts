@@ -1,10 +1,14 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { loadAll } from 'js-yaml';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { folderWith } from '../cli.ts';
-import { configMap, resourceList, stage } from '../controllers/compositions/test-namespace.ts';
+import { answerGit, repository } from '../controllers/compositions/sources.ts';
+import { configMap, deployment, resourceList, stage } from '../controllers/compositions/test-namespace.ts';
 import { admin, deployController } from './deployed.ts';
 import { BUSYBOX, loadImage, nodeFiles } from './images.ts';
 
@@ -24,6 +28,32 @@ beforeAll(async () => {
   // It has no shell.
   loadImage(WEB, { files: { ...nodeFiles(), '/web.mjs': outfile } });
   await deployController();
+});
+
+it('renders a chart from git under its read-only root, and follows a new commit', async () => {
+  const { folder, commit } = repository();
+  const web = deployment('web', { containers: [{ name: 'main', image: BUSYBOX }] });
+  web.spec.replicas = 1;
+  commit({
+    'app/Chart.yaml': { apiVersion: 'v2', name: 'app', version: '1.0.0' },
+    'app/values.yaml': { greeting: 'hello' },
+    'app/templates/page.yaml': configMap('page', { text: '{{ .Values.greeting }}' }),
+    'app/templates/web.yaml': web,
+  });
+  const host = process.env.TIDEWAY_NODE_ADDRESS!;
+  const server = createServer((request, response) => answerGit(folder, request, response));
+  await once(server.listen(0, host), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+
+  const s = await stage({});
+  const url = `http://${host}:${(server.address() as AddressInfo).port}/r.git`;
+  await s.compose('c', { git: { url, ref: 'main', path: 'app', interval: '1s' } });
+  await s.reaches('c', 'Ready');
+  expect((await s.get('Deployment', 'web')).status.readyReplicas).toBe(1);
+  commit({ 'app/values.yaml': { greeting: 'again' } });
+  await expect.poll(async () => (await s.get('ConfigMap', 'page')).data).toEqual({ text: 'again' });
+  await s.remove('Composition', 'c');
+  await expect.poll(() => s.get('Deployment', 'web')).toBeUndefined();
 });
 
 it('runs the example in a pod, and is Ready again once its Service is dropped', async () => {

@@ -1,14 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { dirname, posix } from 'node:path';
 import { PROGRAM } from '../cli.ts';
-import { loadImage, nodeFiles, PATH } from './images.ts';
+import { findProgram } from '../control-plane/programs.ts';
+import { gitFiles, loadImage, nodeFiles, PATH, programFiles } from './images.ts';
 
 export const CONTROLLER_IMAGE = 'tideway.test/controller:1';
 
 /**
  * The last stage of the Dockerfile, read from it, with the host's Node.js and busybox in place of the base image and
- * a fresh bundle in place of the build stage. So it shows that what the Dockerfile copies is enough to run. The
- * packages that it installs are left out.
+ * a fresh bundle in place of the build stage. So it shows that what the Dockerfile copies is enough to run. Of
+ * the packages that it installs, the host supplies git and Helm.
  */
 export function loadControllerImage(): void {
   const stage = readFileSync('Dockerfile', 'utf8')
@@ -23,7 +24,7 @@ export function loadControllerImage(): void {
     return [posix.join(WorkingDir!, to, to.endsWith('/') ? source : ''), source === 'dist' ? dirname(PROGRAM) : source];
   });
   loadImage(CONTROLLER_IMAGE, {
-    files: { ...nodeFiles(), ...Object.fromEntries(copies) },
+    files: { ...nodeFiles(), ...gitFiles(), ...programFiles(findProgram('helm'), '/usr/local/bin/helm'), ...Object.fromEntries(copies) },
     shell: true,
     config: {
       Env: [PATH, ...all('ENV')],

@@ -1,5 +1,5 @@
 // The node can pull nothing, so images are made here from files of the host.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -21,10 +21,24 @@ export interface Image {
 
 const run = (program: string, ...args: string[]): string => execFileSync(program, args, { encoding: 'utf8' }).trim();
 
-/** This Node.js as /usr/local/bin/node, with the libraries that it loads. */
+/** A program of the host at a path in the image, with the libraries that it loads. */
+export function programFiles(source: string, path = source): Record<string, string> {
+  const libraries = spawnSync('ldd', [source], { encoding: 'utf8' }).stdout.match(/\/\S+/g) ?? [];
+  return { [path]: source, ...Object.fromEntries(libraries.map((library) => [library, library])) };
+}
+
 export function nodeFiles(): Record<string, string> {
-  const libraries = run('ldd', process.execPath).match(/\/\S+/g) ?? [];
-  return { '/usr/local/bin/node': process.execPath, ...Object.fromEntries(libraries.map((path) => [path, path])) };
+  return programFiles(process.execPath, '/usr/local/bin/node');
+}
+
+/** Git, with its client for HTTP. */
+export function gitFiles(): Record<string, string> {
+  const folder = run('git', '--exec-path');
+  return {
+    ...programFiles(join(folder, 'git'), '/usr/local/bin/git'),
+    ...programFiles(join(folder, 'git')),
+    ...programFiles(join(folder, 'git-remote-http')),
+  };
 }
 
 export function loadImage(name: string, { files, shell, config }: Image): void {
