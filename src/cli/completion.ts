@@ -10,13 +10,15 @@ _tideway() {
   if (( $#found )); then compadd -a found; else _files; fi
 }
 compdef _tideway tideway`,
-  fish: `complete -c tideway -a '(tideway __complete (commandline -opc)[2..] (commandline -ct | string collect --allow-empty))'`,
+  fish: `complete -c tideway -a '(tideway __complete (commandline -opc)[2..] (commandline -ct))'`,
 };
+
+const STACK_ARGUMENTS = ['name', 'target'];
 
 export function defineCompletion(program: Command): void {
   program
     .command('completion')
-    .description('print the script that completes commands and flags in a shell')
+    .description('print the script that completes commands, flags and stack names in a shell')
     .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
     .action((shell: keyof typeof SCRIPTS) => console.log(SCRIPTS[shell]));
   program
@@ -24,19 +26,30 @@ export function defineCompletion(program: Command): void {
     .argument('[words...]')
     .helpOption(false)
     .allowUnknownOption()
-    .action((words: string[]) => {
-      const candidates = candidatesAfter(program, words.slice(0, -1), words.at(-1) ?? '');
-      for (const candidate of candidates) if (candidate.startsWith(words.at(-1) ?? '')) console.log(candidate);
+    .action(async (words: string[]) => {
+      // bash makes three words of `--namespace=shop`.
+      const before = words.slice(0, -1).filter((word) => word !== '=');
+      const typed = words.at(-1) ?? '';
+      // A half-written line or a cluster that is away gives no candidates, and no message in the middle of the prompt.
+      const candidates = await candidatesAfter(program, before, typed).catch(() => []);
+      for (const candidate of candidates) if (candidate.startsWith(typed)) console.log(candidate);
     });
 }
 
-function candidatesAfter(program: Command, before: readonly string[], typed: string): readonly string[] {
-  const help = program.createHelp();
-  const command = before.length === 0 ? program : program.commands.find((each) => each.name() === before[0]);
-  if (!command) return [];
-  const last = command.options.find(({ long, short }) => [long, short].includes(before.at(-1) ?? ''));
+async function candidatesAfter(parent: Command, before: readonly string[], typed: string): Promise<readonly string[]> {
+  const [first = '', ...rest] = before;
+  const child = parent.commands.find((each) => [each.name(), ...each.aliases()].includes(first));
+  if (child) return candidatesAfter(child, rest, typed);
+  if (parent.commands.length > 0 && before.length > 0) return [];
+
+  const help = parent.createHelp();
+  const last = parent.options.find(({ long, short }) => [long, short].includes(before.at(-1) ?? ''));
   if (last?.required) return last.argChoices ?? [];
-  if (typed.startsWith('-')) return help.visibleOptions(command).flatMap(({ long }) => long ?? []);
-  if (command === program) return help.visibleCommands(program).map((each) => each.name());
-  return command.registeredArguments[0]?.argChoices ?? [];
+  if (typed.startsWith('-')) return help.visibleOptions(parent).flatMap(({ long }) => long ?? []);
+  if (parent.commands.length > 0) return help.visibleCommands(parent).map((each) => each.name());
+
+  const { operands } = parent.configureOutput({ writeErr() {} }).parseOptions([...before]);
+  const argument = parent.registeredArguments[operands.length];
+  if (!argument || !STACK_ARGUMENTS.includes(argument.name())) return argument?.argChoices ?? [];
+  return (await import('./commands/complete-stacks.ts')).stackNames(parent.opts());
 }

@@ -41,7 +41,8 @@ function workload({ app = 'web', containers = [{ name: 'app', image: 'app:1' }],
   };
 }
 
-export function describeConformance(cluster) {
+/** Older API servers refuse an object of a terminating CRD with another status. */
+export function describeConformance(cluster, underTerminatingCrd: [number, string] = [403, 'Forbidden']) {
   let namespace;
 
   /** The calls of the port, bound to one object. */
@@ -608,8 +609,8 @@ export function describeConformance(cluster) {
       await loose.gone();
       await held.terminating();
       expect((await held.get()).metadata.generation).toBe(2);
-      await refused(loose.create(), 403, 'Forbidden');
-      await refused(loose.apply(), 403, 'Forbidden');
+      await refused(loose.create(), ...underTerminatingCrd);
+      await refused(loose.apply(), ...underTerminatingCrd);
       await crd.terminating();
       await held.patch(RELEASE);
       await crd.gone();

@@ -24,7 +24,12 @@ export function loadControllerImage(): void {
     return [posix.join(WorkingDir!, to, to.endsWith('/') ? source : ''), source === 'dist' ? dirname(PROGRAM) : source];
   });
   loadImage(CONTROLLER_IMAGE, {
-    files: { ...nodeFiles(), ...gitFiles(), ...programFiles(findProgram('helm'), '/usr/local/bin/helm'), ...Object.fromEntries(copies) },
+    files: {
+      ...nodeFiles(),
+      ...gitFiles(),
+      ...programFiles(findProgram('helm'), '/usr/local/bin/helm'),
+      ...Object.fromEntries(copies),
+    },
     shell: true,
     config: {
       Env: [PATH, ...all('ENV')],
