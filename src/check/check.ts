@@ -29,6 +29,7 @@ import { FixSearch } from './fixes/search.ts';
 import type { Mistake } from './mistakes/mistake.ts';
 import { mistakeFindings, withoutRefuted } from './mistakes/mistakes.ts';
 import { absenceMistakes, type Surroundings } from './mistakes/not-on-cluster.ts';
+import { topologyMistakes } from './mistakes/topology.ts';
 import type { PhaseAnalysis } from './phases/analysis.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
@@ -77,7 +78,8 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
     earlier?.subject.knowledge.absences,
     options.surroundings,
   );
-  const mistakes = [...(options.mistakes ?? []), ...absent];
+  const ofTopology = topologyMistakes(objects, earlier?.subject.objects, options.snapshot);
+  const mistakes = [...(options.mistakes ?? []), ...absent, ...ofTopology];
   const graded = [...findingsOfMistakes(checker, phases, mistakes), ...found].flatMap(
     ({ finding, cause }): FindingWithCause | [] => {
       const level = levelOf(finding, options.severity ?? []);
@@ -132,11 +134,12 @@ export function updateFindings(root: Stack, options: CheckerOptions): Finding[] 
 export function snapshotFindings(root: Stack, options: CheckerOptions): Finding[] {
   const checker = new Checker(root, options);
   const { absences, bystanders = [] } = checker.subject.knowledge;
-  if (absences.length + bystanders.length === 0) return [];
+  const ofTopology = topologyMistakes(checker.subject.objects, [], options.snapshot);
+  if (absences.length + bystanders.length + ofTopology.length === 0) return [];
   const phase = options.before ? 'update' : 'install';
   const found = collectFindings(checker, phase);
   return [
-    ...findingsOfMistakes(checker, [phase], absenceMistakes(unexplained(checker, [phase], found))),
+    ...findingsOfMistakes(checker, [phase], [...absenceMistakes(unexplained(checker, [phase], found)), ...ofTopology]),
     ...found.filter(({ finding }) => finding.objects.some((object) => options.snapshot?.recordOf(object))),
   ].map(({ finding }) => finding);
 }

@@ -18,7 +18,7 @@ export interface KindQuery extends Pick<Collection, 'metadataOnly' | 'trim'> {
 export interface InventoryOptions {
   readonly clock: Clock;
   /** Returns `undefined` for a kind that is not wanted. */
-  readonly queryFor: (type: ResourceType) => KindQuery | undefined;
+  readonly queryFor: (type: ResourceType, discovery: Discovery) => KindQuery | undefined;
   /** Where to look for a kind that may not be listed across the cluster. */
   readonly fallbackNamespaces?: readonly string[];
 }
@@ -70,7 +70,7 @@ export async function takeInventory(cluster: Cluster, options: InventoryOptions)
   const first = await send(() => cluster.discover());
   const discovery = first.unavailable.length > 0 ? await send(() => cluster.discover(first)) : first;
   const listings = discovery.types.flatMap((type) => {
-    const query = type.verbs.includes('list') ? queryFor(type) : undefined;
+    const query = type.verbs.includes('list') ? queryFor(type, discovery) : undefined;
     return query ? listKind(type, query) : [];
   });
   return { discovery, listings: await Promise.all(listings) };

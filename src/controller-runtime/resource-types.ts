@@ -9,6 +9,11 @@ export function knownType(apiVersion: string, kind: string): ResourceType {
   return { ...splitApiVersion(apiVersion), kind, plural: conventionalPlural(kind), namespaced: true, verbs };
 }
 
+/** The same for a cluster-scoped type. */
+export function clusterType(apiVersion: string, kind: string): ResourceType {
+  return { ...knownType(apiVersion, kind), namespaced: false };
+}
+
 export function addressOf(type: ResourceType, { metadata }: LiveObject): Address {
   return { type, namespace: metadata.namespace ?? '', name: metadata.name };
 }

@@ -27,7 +27,7 @@ export function amountText(amount: number, resource: string): string {
 }
 
 /** Returns what one pod uses of a quota's resource, with the defaults of the namespace's LimitRanges. */
-export function usageOfPod({ spec }: Workload, resource: string, ranges: readonly KubeObject[]): number {
+export function usageOfPod({ spec }: Pick<Workload, 'spec'>, resource: string, ranges: readonly KubeObject[]): number {
   if (resource === 'pods' || resource === 'count/pods') return UNIT;
   const [, side = 'requests', name] = /^(?:(requests|limits)\.)?(.*)$/.exec(resource)!;
   const defaults = ranges

@@ -6,7 +6,7 @@ import type { Workload } from '../model/workload.ts';
 import { matchesLabelSelector } from './label-selector.ts';
 
 export const HOSTNAME = 'kubernetes.io/hostname';
-const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 
 export interface HostPort {
   /** As in `80/TCP`. */

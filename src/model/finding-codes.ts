@@ -38,6 +38,9 @@ export const CODES = {
   'clique-cycle': 'The cliques of a PodCliqueSet start after each other.',
   'unknown-clique': 'A PodCliqueSet names a clique that it does not have.',
   'unreachable-quorum': 'A clique or a scaling group has fewer replicas than its minAvailable.',
+  'unknown-topology': 'A topology constraint names a binding or a level that is not there.',
+  'constraint-too-wide': 'A topology constraint is wider than that of its group or its set.',
+  'no-domain-fits': 'No topology domain of the cluster can hold a gang.',
 } as const;
 
 export type Code = keyof typeof CODES;

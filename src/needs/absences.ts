@@ -1,4 +1,5 @@
 // What the input needs and does not bring, where a snapshot shows that the cluster lacks it too.
+import { isCliqueSet } from '../cliques/model/labels.ts';
 import { builtInType, conventionalPlural } from '../kube/built-in-types.ts';
 import { CRD } from '../kube/crd.ts';
 import { isCustom, parseGroupKind } from '../kube/group-kind.ts';
@@ -102,7 +103,7 @@ class AbsenceFinder {
     if (type === STORAGE_CLASS && this.#inUse('PersistentVolume', 'storageClassName', name, true)) return undefined;
     const sought = { cluster: subject.cluster, type, name, home: namespace };
     const { group, kind } = parseGroupKind(type);
-    const isNamespaced = builtInType(group, kind)?.namespaced !== false;
+    const isNamespaced = namespace !== '' && builtInType(group, kind)?.namespaced !== false;
     const what = `${kind} ${isNamespaced ? `${namespace}/` : ''}${name}`;
     const others = this.#snapshot.ofType(type).filter((other) => !isNamespaced || other.namespace === namespace);
     const hint = didYouMean(
@@ -199,7 +200,8 @@ class AbsenceFinder {
     return index.objects.find((other) => {
       if (other === subject || other.cluster !== cluster || (other.type === type && other.name === name)) return false;
       const isNear = other.home === home || other.namespace === '' || isCustom(other);
-      if (!isNear) return false;
+      // A PodCliqueSet makes nothing that it names.
+      if (!isNear || isCliqueSet(other)) return false;
       if (!isCustom(other)) {
         const isTls = listAt(other.body, 'spec', 'tls').some((entry) => textAt(entry, 'secretName') === name);
         const isOfClaims =

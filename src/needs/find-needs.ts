@@ -10,6 +10,7 @@ import { exclusiveNames } from './contention/exclusive-names.ts';
 import { podContentions } from './contention/pods.ts';
 import { quotaContentions } from './contention/quotas.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
+import { topologyNeeds } from './kubernetes/clique-topology.ts';
 import { provideCreatedObjects } from './kubernetes/created-by-jobs.ts';
 import { keyNeeds } from './kubernetes/keys.ts';
 import { kubectlNeeds } from './kubernetes/kubectl-needs.ts';
@@ -66,6 +67,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);
   plainReferences(builder);
+  topologyNeeds(builder);
   exclusiveNames(builder);
   podContentions(builder);
   reboundVolumes(builder);

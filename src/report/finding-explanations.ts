@@ -296,6 +296,24 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
     ],
     cures: ['Lower minAvailable, or raise replicas and minReplicas to it.'],
   },
+  'unknown-topology': {
+    cause: [
+      "The constraints of a PodCliqueSet name domains, such as rack, and one ClusterTopologyBinding binds those to node labels. A constraint has a topologyName of its own, or inherits its group's or its set's. Grove refuses a set whose binding or level is missing, and Tideway makes no pods for it.",
+    ],
+    cures: ['Correct topologyName or the domain, or add the level to the binding.'],
+  },
+  'constraint-too-wide': {
+    cause: [
+      "A ClusterTopologyBinding lists its levels from the broadest to the narrowest. A group's domain may not come before its set's, nor a clique's before its group's or its set's. Required domains are compared with each other, and so are preferred ones. Grove refuses such a set, and Tideway makes no pods for it.",
+    ],
+    cures: ["Narrow the constraint or drop it, or widen the parent's."],
+  },
+  'no-domain-fits': {
+    cause: [
+      'A required constraint puts minAvailable pods of each clique into one domain. By the labels and allocatable resources of the nodes in the snapshot, no domain has room for them, even if it ran nothing else. The gang stays pending.',
+    ],
+    cures: ['Require a wider domain, or only prefer this one.', 'Lower the requests or minAvailable, or add nodes.'],
+  },
   'rollout-blocked': {
     cause: [
       'A rolling update stops an old pod only when enough new ones are ready. maxUnavailable is rounded down, so its default of 25% stops none of up to three replicas. If the new pod needs what an old one has, each waits for the other: a ReadWriteOnce or ReadWriteOncePod volume, a host port, a node that anti-affinity allows, or room under a quota. The old pods go on serving.',

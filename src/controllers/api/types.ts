@@ -1,6 +1,6 @@
 // The types of the tideway.dev API. The API server has validated each object against its CRD.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
-import { knownType } from '../../controller-runtime/resource-types.ts';
+import { clusterType, knownType } from '../../controller-runtime/resource-types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -8,7 +8,7 @@ import type { JsonObject } from '../../model/json.ts';
 export const API_VERSION = `${GROUP}/${VERSION}`;
 export const COMPOSITIONS = knownType(API_VERSION, 'Composition');
 export const SYMPHONIES = knownType(API_VERSION, 'Symphony');
-export const SYNTHESIZERS = { ...knownType(API_VERSION, 'Synthesizer'), namespaced: false };
+export const SYNTHESIZERS = clusterType(API_VERSION, 'Synthesizer');
 
 export const FINALIZER = `${GROUP}/cleanup`;
 export const IGNORE_SIDE_EFFECTS = 'eno.azure.io/ignore-side-effects';

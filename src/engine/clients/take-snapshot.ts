@@ -1,10 +1,10 @@
 import { takeInventory, type InventoryOptions, type KindListing, type KindQuery } from '../../cluster/inventory.ts';
 import { groupVersionOf } from '../../cluster/kube/paths.ts';
-import { ApiError, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import { ApiError, type Cluster, type Discovery, type ResourceType } from '../../cluster/port.ts';
 import { retrying } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { placeLive } from '../../kube/placement.ts';
-import { detailOf, recordOf, type ObjectRecord } from '../../kube/snapshot/records.ts';
+import { detailOf, recordOf, TOPOLOGY_BINDINGS, type ObjectRecord } from '../../kube/snapshot/records.ts';
 import { SNAPSHOT_FORMAT, type SnapshotData, type Unseen } from '../../kube/snapshot/snapshot.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { configuresArgoCd, healthSettingsIn } from '../../load/config/deployer-settings.ts';
@@ -38,12 +38,15 @@ export async function takeSnapshot(cluster: Cluster, options: SnapshotOptions): 
     records.set(stub, recordOf(live));
     return stub;
   };
-  const queryFor = (served: ResourceType): KindQuery | undefined => {
+  const hasTopology = ({ types }: Discovery): boolean =>
+    types.map(typeOf).some((type) => TOPOLOGY_BINDINGS.includes(type));
+  const queryFor = (served: ResourceType, discovery: Discovery): KindQuery | undefined => {
     const type = typeOf(served);
     const [scope, detail] = [scopeOf(type), detailOf(type)];
     // What cannot be watched, such as a pod's metrics, is worked out on request and not stored.
     if (!scope || !served.verbs.includes('watch') || (detail === 'none' && type !== 'Node')) return undefined;
-    return { ...scope, trim, metadataOnly: detail !== 'fields' && type !== ARGO_CD };
+    const isWhole = detail === 'fields' || type === ARGO_CD || (type === 'Node' && hasTopology(discovery));
+    return { ...scope, trim, metadataOnly: !isWhole };
   };
 
   const { discovery, listings } = await takeInventory(cluster, { ...options, queryFor });
@@ -60,6 +63,7 @@ export async function takeSnapshot(cluster: Cluster, options: SnapshotOptions): 
     takenAt,
     kubernetes: await kubernetesVersionOf(cluster, clock),
     nodes: nodes?.unseen ? undefined : nodes?.items.length,
+    nodeDetails: nodes && !nodes.unseen && hasTopology(discovery) ? recordsOf(nodes) : undefined,
     argocd: argoCdSettingsOf(argoCd.configs, distinct(argoCd.versions)),
     kinds: Object.fromEntries(kinds.map(([apiVersion, types]) => [apiVersion, types.map(({ kind }) => kind).sort()])),
     objects: Object.fromEntries(seen.map((listing) => [typeOf(listing.type), recordsOf(listing)])),

@@ -1,6 +1,6 @@
 import { snapshotFindings } from '../../check/check.ts';
 import { CRD } from '../../kube/crd.ts';
-import { INGRESS, INGRESS_CLASS } from '../../kube/snapshot/records.ts';
+import { INGRESS, INGRESS_CLASS, TOPOLOGY_BINDINGS } from '../../kube/snapshot/records.ts';
 import { describeUnseen, Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { distinct } from '../../model/collections.ts';
@@ -18,6 +18,7 @@ const ALSO_READ: Readonly<Record<string, readonly string[]>> = {
   [INGRESS]: [INGRESS_CLASS],
   [CLAIM]: [STORAGE_CLASS],
   [STORAGE_CLASS]: ['PersistentVolume'],
+  ...Object.fromEntries(TOPOLOGY_BINDINGS.map((type) => [type, ['Node']])),
 };
 
 /**
@@ -30,7 +31,7 @@ export async function clusterWarnings({ cluster, clock, rules }: Clients, prepar
   const objects = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
   const references: NeedByName[] = [];
   findNeeds(objects, { ...options, onMissing: (reference) => reference.doubt ?? references.push(reference) });
-  const homes = [...objects.map(({ home }) => home), ...references.flatMap(({ namespace }) => namespace ?? [])];
+  const homes = [...objects.map(({ home }) => home), ...references.flatMap(({ namespace }) => namespace || [])];
   const named = [...objects, ...references].map(({ type }) => type);
   const types = new Set([...named, ...named.flatMap((type) => ALSO_READ[type] ?? []), 'ResourceQuota', 'LimitRange']);
   // A cluster's CRDs can take a hundred megabytes, and the dry run has the API server judge a change to one.

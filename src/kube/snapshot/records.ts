@@ -28,6 +28,8 @@ export type ObjectRecord = JsonObject & {
 export const INGRESS = 'Ingress.networking.k8s.io';
 export const INGRESS_CLASS = 'IngressClass.networking.k8s.io';
 
+export const TOPOLOGY_BINDINGS = ['ClusterTopologyBinding.tideway.dev', 'ClusterTopologyBinding.grove.io'];
+
 const service = (at: string): string => `${at}.service.namespace ${at}.service.name ${at}.service.port`;
 
 /** By type, the paths that are kept. A path goes through lists. A webhook's URL and conditions may hold credentials. */
@@ -42,6 +44,8 @@ const FIELDS = new Map(
     [INGRESS_CLASS]: 'spec.controller',
     [STORAGE_CLASS]: 'provisioner reclaimPolicy volumeBindingMode',
     [CLAIM]: 'spec.storageClassName spec.accessModes spec.volumeMode',
+    Node: 'status.allocatable',
+    ...Object.fromEntries(TOPOLOGY_BINDINGS.map((type) => [type, 'spec.levels.domain spec.levels.key'])),
     PersistentVolume: 'spec.storageClassName',
     ResourceQuota: 'spec.hard spec.scopes spec.scopeSelector status.used',
     LimitRange: 'spec.limits',
@@ -102,7 +106,7 @@ export function recordOf(live: LiveObject): ObjectRecord | undefined {
     finalizers,
     owners: ownerReferences.map((owner, index) => `${ownerTypes[index]}/${owner.name}`).sort(),
     deployedBy: type === INGRESS || type === 'Service' ? deployerMarkOf(live) : undefined,
-    labels: type === 'Namespace' ? sorted(live.metadata.labels ?? {}) : undefined,
+    labels: type === 'Namespace' || type === 'Node' ? sorted(live.metadata.labels ?? {}) : undefined,
     annotations: annotationsOf(live, type),
     keys: type === 'Secret' || type === 'ConfigMap' ? keysIn(live, { usedAs: 'file' }).sort() : undefined,
     ...recordAt(picked(live, FIELDS.get(type) ?? [])),

@@ -2,6 +2,7 @@ import { cached, groupBy } from '../../model/collections.ts';
 import type { Path } from '../../model/json.ts';
 import { splitApiVersion, typeOf, type KubeObject, type Manifest, type Origin } from '../../model/object.ts';
 import { parseGroupKind } from '../group-kind.ts';
+import { roomOf, type NodeRoom } from '../nodes.ts';
 import { place } from '../placement.ts';
 import { bodyOf, type ObjectRecord } from './records.ts';
 
@@ -21,6 +22,8 @@ export interface SnapshotData {
   readonly takenAt: string;
   readonly kubernetes?: string;
   readonly nodes?: number;
+  /** Their labels and what they can allocate, if the cluster serves ClusterTopologyBindings. */
+  readonly nodeDetails?: readonly ObjectRecord[];
   readonly argocd?: {
     readonly version?: string;
     readonly healthChecks?: readonly string[];
@@ -62,6 +65,12 @@ export class Snapshot {
       ...kinds.map((kind) => `${apiVersion}/${kind}`),
     ]);
     return { kubeVersion: this.data.kubernetes, apiVersions };
+  }
+
+  /** Returns nothing if it has no details of any node. */
+  get nodes(): NodeRoom[] | undefined {
+    const { nodeDetails = [] } = this.data;
+    return nodeDetails.length > 0 ? nodeDetails.map((record) => roomOf(bodyOf(record, 'v1', 'Node'))) : undefined;
   }
 
   get types(): string[] {

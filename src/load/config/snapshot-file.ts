@@ -19,6 +19,23 @@ const mapOf = <T extends v.GenericSchema>(value: T): v.GenericSchema<unknown> =>
     v.record(text, value, 'expected a map'),
   );
 
+const records = v.array(
+  v.looseObject(
+    {
+      name: text,
+      namespace: v.optional(text),
+      finalizers: v.optional(texts),
+      owners: v.optional(texts),
+      keys: v.optional(texts),
+      deployedBy: v.optional(text),
+      labels: v.optional(mapOf(text)),
+      annotations: v.optional(mapOf(text)),
+    },
+    'expected a map with a name',
+  ),
+  'expected a list',
+);
+
 /** A later release may add fields to format 1, so unknown ones are let through. */
 const SnapshotSchema = v.looseObject({
   takenAt: v.pipe(
@@ -40,25 +57,9 @@ const SnapshotSchema = v.looseObject({
       'expected a map',
     ),
   ),
+  nodeDetails: v.optional(records),
   kinds: mapOf(texts),
-  objects: mapOf(
-    v.array(
-      v.looseObject(
-        {
-          name: text,
-          namespace: v.optional(text),
-          finalizers: v.optional(texts),
-          owners: v.optional(texts),
-          keys: v.optional(texts),
-          deployedBy: v.optional(text),
-          labels: v.optional(mapOf(text)),
-          annotations: v.optional(mapOf(text)),
-        },
-        'expected a map with a name',
-      ),
-      'expected a list',
-    ),
-  ),
+  objects: mapOf(records),
   unseen: v.array(
     v.pipe(
       v.looseObject(
@@ -73,10 +74,12 @@ const SnapshotSchema = v.looseObject({
 });
 
 /** Each object takes one line, so that a diff shows which have changed. `end` shows that the file is whole. */
-export function snapshotText({ kinds, objects, unseen, ...head }: SnapshotData): string {
+export function snapshotText({ kinds, objects, unseen, nodeDetails, ...head }: SnapshotData): string {
   const part = (value: object, flowLevel: number): string =>
     dump(value, { flowLevel, lineWidth: -1, noRefs: true, skipInvalid: true });
-  return [HEADING, part(head, -1), part({ unseen, kinds }, 2), part({ objects }, 3), 'end: true\n'].join('');
+  return [HEADING, part(head, -1), part({ unseen, kinds, nodeDetails }, 2), part({ objects }, 3), 'end: true\n'].join(
+    '',
+  );
 }
 
 /** It throws an `InputError` that names the line of each mistake. */
