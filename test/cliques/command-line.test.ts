@@ -110,11 +110,11 @@ describe.concurrent('import', () => {
       },
     ];
     const derived = { apiVersion: 'grove.io/v1alpha1', kind: 'PodClique', metadata: { name: 'p-0-a' } };
-    const yaml = yamlOf(...objects('grove.io', 'grove-operator', { resourceSharing: [{ name: 'gpu' }] }), derived);
+    const yaml = yamlOf(...objects('grove.io', 'grove-operator', { newInGrove: [{ name: 'gpu' }] }), derived);
     const { stdout, stderr } = await run('import', yaml);
     expect(loadAll(stdout)).toEqual(objects('tideway.dev', 'tideway'));
-    const field = 'spec.template.cliques[0].resourceSharing of PodCliqueSet p';
-    expect(stderr).toContain(`set.yaml:${lineOf(yaml, 'resourceSharing')}: ${field} is left out`);
+    const field = 'spec.template.cliques[0].newInGrove of PodCliqueSet p';
+    expect(stderr).toContain(`set.yaml:${lineOf(yaml, 'newInGrove')}: ${field} is left out`);
     expect(stderr).toContain('PodClique p-0-a is left out');
   });
 

@@ -252,8 +252,8 @@ describe('validation', async () => {
     ['45 characters together', set([clique('a'.repeat(45), 1)])],
     ['placed by the scheduler', set([clique('a', 1, {}, { nodeName: 'one' })])],
     ['topologyConstraint is not supported', set([a], { topologyConstraint: { pack: { required: 'rack' } } })],
-    ['resourceSharing is not supported', set([{ ...a, resourceSharing: [{ name: 'gpu' }] }])],
-    ['resourceClaimTemplates is not supported', set([a], { resourceClaimTemplates: [{ name: 'gpu' }] })],
+    ['resourceSharing[0].scope: Required', set([{ ...a, resourceSharing: [{ name: 'gpu' }] }])],
+    ['resourceClaimTemplates[0].templateSpec: Required', set([a], { resourceClaimTemplates: [{ name: 'gpu' }] })],
   ] as const)('the schema says: %s', async ([message, body]) => {
     await expect(s.apply(body)).rejects.toThrow(message);
   });

@@ -22,7 +22,8 @@ export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
   readonly #quotasIn: (namespace: string) => LiveObject[];
-  readonly #podGroups = new Map<GangScheduler, Promise<Informer>>();
+  readonly #started = new Map<ResourceType, Promise<Informer>>();
+  readonly #optional = new Map<ResourceType, Informer>();
   /** For each kind of child, a look-up by the set's UID, alone or followed by a replica's index. */
   readonly #byOwner = new Map<Informer, (key: string) => LiveObject[]>();
   readonly #childListeners: InformerListener[] = [];
@@ -63,15 +64,20 @@ export class Caches {
     for (const informer of this.#children) informer.onChange(listener);
   }
 
-  /** PodGroups are watched from first use, since most clusters lack them. Returns nothing if the kind is not served. */
-  async podGroups(scheduler: GangScheduler): Promise<Informer | undefined> {
-    const type = POD_GROUP_TYPES[scheduler];
-    if (!this.#podGroups.has(scheduler) && !(await this.#runtime.cluster.resolve(type))) return undefined;
-    return cached(this.#podGroups, scheduler, async () => {
+  /** A kind that many clusters lack is watched from first use. Returns nothing if it is not served. */
+  async watchIfServed(type: ResourceType): Promise<Informer | undefined> {
+    if (!this.#started.has(type) && !(await this.#runtime.cluster.resolve(type))) return undefined;
+    return cached(this.#started, type, async () => {
       const informer = await this.#runtime.watch(type, this.api.managedBy);
+      this.#optional.set(type, informer);
       for (const listener of this.#childListeners) informer.onChange(listener);
       return informer;
     });
+  }
+
+  /** Returns the cache that `watchIfServed` has filled. */
+  watched(type: ResourceType): Informer | undefined {
+    return this.#optional.get(type);
   }
 
   /** Returns the children of one kind that a set owns, in all of its replicas or in one. */
@@ -96,7 +102,11 @@ export class Caches {
   }
 
   presentIndices(set: LiveObject): number[] {
-    const indices = this.#children.flatMap((kind) => this.childrenOf(set, kind).map(replicaIndexOf));
+    // A claim may be terminating for as long as a pod is on a lost node, and must not hold up its set.
+    const optional = [...this.#optional.values()]
+      .flatMap((kind) => this.childrenOf(set, kind))
+      .filter(({ metadata }) => !metadata.deletionTimestamp);
+    const indices = [...this.#children.flatMap((kind) => this.childrenOf(set, kind)), ...optional].map(replicaIndexOf);
     return distinct(indices.filter(Number.isInteger)).sort((a, b) => a - b);
   }
 

@@ -16,6 +16,7 @@ import type { CliqueContext, CliqueSettings, TaskFailure } from './context.ts';
 import { cliqueCrds } from './crds.ts';
 import { GROVE } from './import-grove.ts';
 import { reconcileReplica, reconcileSet } from './reconcile.ts';
+import { DEVICE_RULES, replicasOfClaim } from './sync-devices.ts';
 import { openStarts } from './sync-pods.ts';
 import { CliqueWriter } from './writer.ts';
 
@@ -31,11 +32,16 @@ export function cliqueRules(api: CliqueApi): PolicyRule[] {
       verbs: ['patch'],
     },
     // OwnerReferencesPermissionEnforcement requires this in order to set blockOwnerDeletion.
-    { apiGroups: [api.group], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
+    {
+      apiGroups: [api.group],
+      resources: ['podcliquesets/finalizers', 'podcliques/finalizers', 'podcliquescalinggroups/finalizers'],
+      verbs: ['update'],
+    },
     { apiGroups: [''], resources: ['pods', 'services'], verbs: MANAGE },
     { apiGroups: [''], resources: ['resourcequotas'], verbs: ['list', 'watch'] },
     { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: MANAGE },
     { apiGroups: Object.values(POD_GROUP_TYPES).map(({ group }) => group), resources: ['podgroups'], verbs: MANAGE },
+    ...DEVICE_RULES,
   ];
 }
 
@@ -112,13 +118,18 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
 
   const enqueueOwner = (child: LiveObject, mayOpenGate: boolean): void => {
     const set = caches.sets.get(child.metadata.namespace!, child.metadata.labels?.[PART_OF] ?? '');
-    if (!set || !Number.isInteger(replicaIndexOf(child))) return;
-    const key = `${objectKey(set)}/${replicaIndexOf(child)}`;
-    if (mayOpenGate) starts.add(key);
-    replicas.addAfter(key, Math.min(podsPerReplica(templateOf(set)) / 5, 500));
+    if (!set) return;
+    const indices = child.kind === 'ResourceClaim' ? replicasOfClaim(caches, set, child) : [replicaIndexOf(child)];
+    for (const index of indices.filter(Number.isInteger)) {
+      const key = `${objectKey(set)}/${index}`;
+      if (mayOpenGate) starts.add(key);
+      replicas.addAfter(key, Math.min(podsPerReplica(templateOf(set)) / 5, 500));
+    }
     sets.addAfter(objectKey(set), statusDelay(set));
   };
   caches.onChildChange((before, after) => {
+    // The scheduler writes a claim's status once for each of its pods.
+    if (after?.kind === 'ResourceClaim' && before && claimInputs(before) === claimInputs(after)) return;
     const isClique = (after ?? before)!.kind === 'PodClique';
     enqueueOwner((after ?? before)!, isClique && !before);
     if (after && !before && isOwnerless(after, runtime.shard))
@@ -153,6 +164,10 @@ function replicaInputs(set: LiveObject): string {
   const { uid, generation, deletionTimestamp, finalizers, labels, annotations } = set.metadata;
   const status = [textAt(set, 'status', 'currentGenerationHash'), updatingIndex(set)];
   return toJsonText([uid, generation, deletionTimestamp, finalizers, labels, annotations, status]);
+}
+
+function claimInputs({ metadata: { uid, deletionTimestamp, ownerReferences } }: LiveObject): string {
+  return toJsonText([uid, deletionTimestamp, ownerReferences]);
 }
 
 /** A reconcile takes time in proportion to the pods, so a larger set is debounced for longer. */

@@ -14,9 +14,10 @@ import {
   time,
 } from '../../controller-runtime/crd-schema.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { CliqueApi } from '../model/labels.ts';
+import { DNS_LABEL, type CliqueApi } from '../model/labels.ts';
 import { ANY_ORDER, DEFAULT_TERMINATION_DELAY, EXPLICIT, IN_ORDER } from '../model/template.ts';
-import { DNS_LABEL, LONGEST_NAMES, MOST_CLIQUES, UNSUPPORTED } from '../model/validate.ts';
+import { LONGEST_NAMES, MOST_CLIQUES, UNSUPPORTED } from '../model/validate.ts';
+import { CLAIM_TEMPLATES, resourceSharing } from './sharing-schema.ts';
 
 const MOST_REPLICAS = 10_000;
 const MOST_GROUP_REPLICAS = 1000;
@@ -119,9 +120,10 @@ const CLIQUE_TEMPLATE = record(
       { ...NAMES, description: `The cliques that start first. Read only under ${EXPLICIT}.` },
       sizeRules(AT_LEAST_ONE, `(has(self.minAvailable) ? self.minAvailable : ${AT_LEAST_ONE})`, 'autoScalingConfig'),
     ),
+    resourceSharing: resourceSharing(),
     ...unsupported(UNSUPPORTED.entry),
   },
-  { required: ['name', 'spec'] },
+  { required: ['name', 'spec'], ...rules(immutable('resourceSharing')) },
 );
 
 const GROUP_TEMPLATE = record(
@@ -130,12 +132,13 @@ const GROUP_TEMPLATE = record(
     annotations: textMap(),
     ...GROUP_SPEC,
     scaleConfig: autoscaling(MOST_GROUP_REPLICAS),
+    resourceSharing: resourceSharing('childCliqueNames'),
     ...unsupported(UNSUPPORTED.entry),
   },
   {
     required: ['name', 'cliqueNames'],
     ...rules({
-      ...immutable('cliqueNames', 'minAvailable'),
+      ...immutable('cliqueNames', 'minAvailable', 'resourceSharing'),
       ...sizeRules('self.replicas', 'self.minAvailable', 'scaleConfig'),
     }),
   },
@@ -157,12 +160,14 @@ const SET_TEMPLATE = record(
     }),
     priorityClassName: text({ description: 'For the PodGroups, not for the pods.' }),
     headlessServiceConfig: record({ publishNotReadyAddresses: flag({ default: true }) }),
+    resourceClaimTemplates: CLAIM_TEMPLATES,
+    resourceSharing: resourceSharing('childCliqueNames', 'childScalingGroupNames'),
     ...unsupported(UNSUPPORTED.template),
   },
   {
     required: ['cliques'],
     ...rules({
-      ...immutable('cliqueStartupType'),
+      ...immutable('cliqueStartupType', 'resourceClaimTemplates', 'resourceSharing'),
       'cliques cannot be added, removed or renamed': sameNames('cliques'),
       'scaling groups cannot be added, removed or renamed': sameNames('podCliqueScalingGroups'),
       'cliques that start in order cannot be reordered': `self.cliqueStartupType == '${ANY_ORDER}' || self.cliques.map(c, c.name) == oldSelf.cliques.map(c, c.name)`,

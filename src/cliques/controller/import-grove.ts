@@ -1,14 +1,17 @@
 import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
+import { mnnvlGroupKey } from '../model/compute-domains.ts';
 import { GROVE_API, GROVE_GROUP, MANAGED_BY, OUR_API } from '../model/labels.ts';
 import { unsupportedFields } from '../model/validate.ts';
+import { unreadFields } from './unread-fields.ts';
 
 const RENAMED = new Map<string, string>([
   ...Object.entries(GROVE_API.labels).map(
     ([key, label]) => [label, OUR_API.labels[key as keyof typeof OUR_API.labels]] as const,
   ),
   [GROVE_API.volcanoQueue, OUR_API.volcanoQueue],
+  [mnnvlGroupKey(GROVE_API), mnnvlGroupKey(OUR_API)],
 ]);
 const SCALABLE = /^PodClique(Set|ScalingGroup)?$/;
 
@@ -34,7 +37,7 @@ function convertSet(manifest: Manifest): Conversion {
   const { kind, body } = manifest;
   const metadata = authoredMetadata(manifest);
   const set = renamed({ apiVersion: OUR_API.apiVersion, kind, metadata, spec: body.spec }) as JsonObject;
-  const paths = unsupportedFields(body);
+  const paths = [...unsupportedFields(body), ...unreadFields(set)];
   for (const path of paths) delete (recordAt(set, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
   return { objects: [set], dropped: paths.map((path) => ({ path, because: 'it is not supported' })) };
 }

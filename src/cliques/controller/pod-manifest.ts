@@ -1,5 +1,6 @@
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
+import { claimsOfPod, withSharedClaims } from '../model/claims.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { gangSchedulerOf, type GangScheduler } from '../model/template.ts';
@@ -22,7 +23,8 @@ export function cliquePodManifest(
   const { object, template } = clique;
   const { api } = template;
   const { labels, annotations } = object?.metadata ?? template;
-  const podSpec = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
+  const declared = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
+  const podSpec = withSharedClaims(declared, claimsOfPod(replica, clique, index));
   const variables = groveVariables(replica, clique, index);
   const containers = (field: string): Json[] => listAt(podSpec, field).map((one) => withVariables(one, variables));
   const gangMetadata = podGroupMetadata(gangSchedulerOf(replica.template), clique);

@@ -1,4 +1,4 @@
-import { ApiError } from '../../cluster/port.ts';
+import { ApiError, type ResourceType } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import { writeStatus } from '../../controller-runtime/object-writes.ts';
 import { conditionOf } from '../../kube/conditions.ts';
@@ -6,16 +6,26 @@ import { fieldName } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { cached } from '../../model/collections.ts';
-import { listAt, recordAt, textAt } from '../../model/json.ts';
+import { listAt, recordAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import { observeReplica, type Clique, type Replica } from '../model/replica.ts';
+import { observeReplica, type Replica } from '../model/replica.ts';
+import { inlineTemplatesOf } from '../model/sharing.ts';
 import { EXPLICIT, hashOf, templateOf } from '../model/template.ts';
 import { cliqueSetFaults } from '../model/validate.ts';
+import { claimManifest, CLAIMS } from './claim-templates.ts';
 import type { CliqueContext, ReplicaContext, TaskFailure } from './context.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
 import { childStatuses, INVALID, POD_CREATION_FAILED, setStatus } from './status.ts';
 import { stepRollingUpdate, stopInOrder, terminateGangs } from './stop-cliques.ts';
 import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
+import {
+  createClaims,
+  DEVICE_FAILED,
+  releaseDevices,
+  removeClaimsOf,
+  syncComputeDomains,
+  watchDevices,
+} from './sync-devices.ts';
 import { createFirstPods, createMissingPods, liftGangGates, removeExcessPods } from './sync-pods.ts';
 import { isConflict, throwFirst } from './writer.ts';
 
@@ -35,12 +45,14 @@ export async function reconcileSet(
     writer.patch(caches.sets, set, { metadata: { finalizers: names } });
   if (deletionTimestamp) {
     const isOver = isOrphaning(set) || caches.presentIndices(set).length === 0;
+    if (isOver && !isOrphaning(set)) await removeClaimsOf(context, [set]);
     if (isOver && finalizers.includes(ORDERED_STOP_FINALIZER))
       await setFinalizers(finalizers.filter((name) => name !== ORDERED_STOP_FINALIZER));
     return;
   }
   if (!finalizers.includes(ORDERED_STOP_FINALIZER)) return setFinalizers([...finalizers, ORDERED_STOP_FINALIZER]);
 
+  await watchDevices(caches, set);
   const specError = await specErrorOf(context, set);
   const now = runtime.clock.now();
   const replicas = caches
@@ -75,38 +87,56 @@ function warnOfIgnoredOrder({ runtime }: CliqueContext, set: LiveObject): void {
 }
 
 /**
- * Returns why the spec is invalid, if it is. Pods are dry-run, so that an update never replaces a good pod with a
+ * Returns why the spec is invalid, if it is. Pods and claims are dry-run, so that an update never replaces a good pod with a
  * rejected one.
  */
 async function specErrorOf(context: CliqueContext, set: LiveObject): Promise<string | undefined> {
   if (isAccepted(set)) return undefined;
   if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
+  // An annotation can mend a set without changing its generation, so an earlier refusal is not taken on trust.
+  const refusal = refusals.get(set) ?? (await dryRunChildren(context, set));
+  if (!refusal) return undefined;
+  refusals.set(set, refusal);
   const ready = conditionOf(set, 'Ready');
-  if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation) return ready.detail;
-  const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
-  const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
-  const firsts = replica.template.cliques.map((clique) => replica.cliques.find(({ template }) => template === clique)!);
-  return (await Promise.all(firsts.map((clique) => dryRunPod(context, replica, clique)))).find(Boolean);
+  return ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation ? ready.detail : refusal;
 }
 
-async function dryRunPod(
+const refusals = new WeakMap<LiveObject, string>();
+
+async function dryRunChildren(
   { runtime, caches, waitImage }: CliqueContext,
-  replica: Replica,
-  clique: Clique,
+  set: LiveObject,
 ): Promise<string | undefined> {
-  const { set } = replica;
-  const name = `${clique.name}-${hashOf(set.metadata.uid, 7)}`;
-  const body = cliquePodManifest(replica, clique, { name, index: 0, isGated: false, waitImage });
-  try {
-    const address = { type: caches.pods.type, namespace: set.metadata.namespace!, name };
-    await runtime.cluster.apply(address, body, { dryRun: true });
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
-    // A quota, a webhook or a missing ServiceAccount may be temporary, and is reported when the pod is created.
-    if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
-    return `${fieldName([...clique.template.path, 'spec', 'podSpec'])}: ${error.message}`;
-  }
+  const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
+  const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
+  const suffix = hashOf(set.metadata.uid, 7);
+  const dryRun = async (
+    type: ResourceType,
+    name: string,
+    body: JsonObject,
+    path: Path,
+  ): Promise<string | undefined> => {
+    try {
+      await runtime.cluster.apply({ type, namespace: set.metadata.namespace!, name }, body, { dryRun: true });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
+      // A quota, a webhook or a missing ServiceAccount may be temporary, and is reported when the pod is created.
+      if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
+      return `${fieldName(path)}: ${error.message}`;
+    }
+  };
+  const pods = replica.template.cliques.map((template) => {
+    const clique = replica.cliques.find((one) => one.template === template)!;
+    const name = `${clique.name}-${suffix}`;
+    const body = cliquePodManifest(replica, clique, { name, index: 0, isGated: false, waitImage });
+    return dryRun(caches.pods.type, name, body, [...template.path, 'spec', 'podSpec']);
+  });
+  const claims = inlineTemplatesOf(set).map(({ path, templateSpec }) => {
+    const name = `${set.metadata.name}-${suffix}`;
+    return dryRun(CLAIMS, name, claimManifest(set, { name, labels: {} }, templateSpec), [...path, 'templateSpec']);
+  });
+  return (await Promise.all([...pods, ...claims])).find(Boolean);
 }
 
 interface Task {
@@ -120,12 +150,15 @@ interface Task {
 
 const TASKS: readonly Task[] = [
   { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
+  { code: 'DeviceReleaseFailed', run: releaseDevices, runsIfInvalid: true },
   { code: 'ServiceFailed', run: syncService },
   { code: 'ScalingGroupFailed', run: syncScalingGroups },
   { code: 'PodGroupFailed', run: syncPodGroups },
   { code: 'PodCliqueFailed', run: syncCliques },
   { code: 'AutoscalerFailed', run: syncAutoscalers },
   { code: 'PodDeletionFailed', run: removeExcessPods, runsIfInvalid: true },
+  { code: DEVICE_FAILED, run: syncComputeDomains },
+  { code: DEVICE_FAILED, run: createClaims, runsIfInvalid: true },
   { code: 'UpdateFailed', run: stepRollingUpdate, requestsStop: true },
   { code: 'StopFailed', run: stopInOrder, runsIfInvalid: true },
   { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
@@ -150,6 +183,8 @@ export async function reconcileReplica(
     const replica = caches.replica(latest, index);
     if ((replica.isWanted && !runsIfInvalid && !isAccepted(latest)) || (run === stopInOrder && isStopIncomplete))
       continue;
+    // A pod must not be taken down while its replacement would lack a claim.
+    if (run === stepRollingUpdate && failures.some((failure) => failure.code === DEVICE_FAILED)) continue;
     try {
       await run(context, replica);
     } catch (error) {

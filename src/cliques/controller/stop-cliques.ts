@@ -23,6 +23,7 @@ import {
 } from '../model/rollout.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
 import { BREACHED, ESTABLISHED } from './status.ts';
+import { removeClaimsOf } from './sync-devices.ts';
 
 /** A pod on a lost node never terminates. This long after its grace period, its parents stop without it. */
 const LOST_POD_TIMEOUT = 60_000;
@@ -71,8 +72,9 @@ export async function stopInOrder(context: ReplicaContext, { cliques, stopping }
   const due = steps.slice(0, stopping.length).filter((step) => open.has(step));
   const pods = due.flatMap((step) => step.pods);
   await writer.each(pods, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
-  const stopped = due.filter(({ isDone }) => isDone);
-  await writer.each(stopped, ({ object }) => writer.remove(caches.cliques, object, { anyVersion: true }));
+  const stopped = due.filter(({ isDone }) => isDone).map(({ object }) => object);
+  await removeClaimsOf(context, stopped);
+  await writer.each(stopped, (object) => writer.remove(caches.cliques, object, { anyVersion: true }));
 }
 
 /** Condition times are rounded to seconds, and a gang must never be terminated early. */

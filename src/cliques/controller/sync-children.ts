@@ -4,8 +4,9 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
+import { withChannel } from '../model/compute-domains.ts';
 import { apiOf, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
-import type { Clique, Replica } from '../model/replica.ts';
+import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
 import { POD_GROUP_TYPES } from './caches.ts';
@@ -55,7 +56,7 @@ export function syncAutoscalers(context: CliqueContext, replica: Replica): Promi
 export async function syncPodGroups(context: CliqueContext, replica: Replica): Promise<void> {
   const scheduler = gangSchedulerOf(replica.template);
   if (!scheduler) return;
-  const kind = await context.caches.podGroups(scheduler);
+  const kind = await context.caches.watchIfServed(POD_GROUP_TYPES[scheduler]);
   const { group, version } = POD_GROUP_TYPES[scheduler];
   if (!kind && replica.isWanted)
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
@@ -158,7 +159,7 @@ function podClique(replica: Replica, clique: Clique): ChildManifest {
     metadata: childMetadata(replica, clique.name, group ? 'pcsg-podclique' : 'pcs-podclique', { labels, annotations }),
     spec: {
       roleName,
-      podSpec,
+      podSpec: withChannel(podSpec, domainName(replica, clique)),
       replicas,
       minAvailable,
       startsAfter: clique.parents.length > 0 ? [...clique.parents] : undefined,

@@ -5,9 +5,10 @@ import { listAt, textAt } from '../../model/json.ts';
 import { placeableGangs, startableCliques } from '../model/gates.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
 import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
-import { controllerUidOf, type Clique, type Replica } from '../model/replica.ts';
+import { controllerUidOf, freeIndices, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
+import { hasDevices } from './sync-devices.ts';
 
 /** Limits creations in one reconcile, so that a changed spec takes effect soon. Each new pod requeues the replica. */
 const MOST_CREATIONS = 500;
@@ -51,6 +52,7 @@ function createInRounds(...rounds: ((clique: Clique) => number)[]) {
       const missing = replica.cliques.flatMap((clique) =>
         freeIndices(clique)
           .slice(0, Math.max(0, target(clique) - clique.pods.length))
+          .filter((free) => hasDevices(context.caches, replica, clique, free))
           .map((free) => ({ clique, free })),
       );
       const placeable = placeableGangs(replica, context.caches.hasQuota(set));
@@ -60,15 +62,6 @@ function createInRounds(...rounds: ((clique: Clique) => number)[]) {
       if ((budget -= missing.length) <= 0) return;
     }
   };
-}
-
-function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
-  if (!object || pods.length >= replicas) return [];
-  const existing = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
-  const held = new Set(existing.map((pod) => pod.index));
-  const free: number[] = [];
-  for (let index = 0; existing.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
-  return free;
 }
 
 async function createPod(

@@ -4,6 +4,8 @@ import { textAt, type JsonObject } from '../../model/json.ts';
 export const OUR_GROUP = 'tideway.dev';
 export const GROVE_GROUP = 'grove.io';
 
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const PART_OF = 'app.kubernetes.io/part-of';
 

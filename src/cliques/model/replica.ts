@@ -145,6 +145,21 @@ export function standaloneCliques({ cliques }: Replica): Clique[] {
   return cliques.filter((clique) => !clique.template.group);
 }
 
+/** Returns the indices of the pods that a clique has yet to get. */
+export function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
+  if (!object || pods.length >= replicas) return [];
+  const existing = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
+  const held = new Set(existing.map((pod) => pod.index));
+  const free: number[] = [];
+  for (let index = 0; existing.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
+  return free;
+}
+
+/** Returns the name of the ComputeDomain that the template gives a clique. */
+export function domainName({ name }: Replica, { template: { mnnvlGroup } }: Clique): string | undefined {
+  return mnnvlGroup && `${name}-${mnnvlGroup}`;
+}
+
 export const countPods = ({ pods }: Clique, counts: (pod: CliquePod) => boolean): number => pods.filter(counts).length;
 export const readyPods = (clique: Clique): number => countPods(clique, (pod) => pod.isReady);
 export const scheduledPods = (clique: Clique): number => countPods(clique, (pod) => pod.isScheduled);

@@ -15,6 +15,7 @@ import {
 } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { accountOf, type Workload } from '../../model/workload.ts';
+import { mnnvlGroupOf } from './compute-domains.ts';
 import { apiOf, isCliqueSet, KAI_QUEUE, type CliqueApi } from './labels.ts';
 
 export const ANY_ORDER = 'CliqueStartupTypeAnyOrder';
@@ -48,6 +49,8 @@ export interface CliqueTemplate extends Scalable {
   /** The cliques that it starts after, under the set's start-up type. */
   readonly parents: readonly string[];
   readonly group?: GroupTemplate;
+  /** The NVLink group whose ComputeDomain its pods join. */
+  readonly mnnvlGroup?: string;
   /** A hash of everything that goes into the clique's pods. */
   readonly hash: string;
 }
@@ -96,6 +99,8 @@ function read(set: JsonObject): SetTemplate {
     const [labels, annotations] = [recordAt(entry, 'labels') as StringMap, recordAt(entry, 'annotations') as StringMap];
     const podSpec = recordAt(entry, 'spec', 'podSpec');
     const replicas = numberAt(entry, 'spec', 'replicas') || 1;
+    const layers = [annotations, groupOf.get(name)?.annotations, valueAt(set, 'metadata', 'annotations')];
+    const mnnvlGroup = mnnvlGroupOf(api, podSpec, layers);
     const previous = startupType === IN_ORDER && index > 0 ? [textAt(entries[index - 1], 'name') ?? ''] : [];
     return {
       api,
@@ -110,7 +115,8 @@ function read(set: JsonObject): SetTemplate {
       podSpec,
       parents: startupType === EXPLICIT ? textsAt(entry, 'spec', 'startsAfter') : previous,
       group: groupOf.get(name),
-      hash: hashOf([labels, annotations, podSpec, priorityClassName]),
+      mnnvlGroup,
+      hash: hashOf([labels, annotations, podSpec, priorityClassName, ...(mnnvlGroup ? [mnnvlGroup] : [])]),
     };
   });
   return {

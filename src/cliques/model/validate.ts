@@ -3,7 +3,7 @@ import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
-import { isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
+import { DNS_LABEL, isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
 import {
   EXPLICIT,
   gangSchedulerOf,
@@ -16,6 +16,7 @@ import {
   type Scalable,
   type SetTemplate,
 } from './template.ts';
+import { deviceFaults } from './validate-devices.ts';
 
 export interface CliqueFault {
   readonly path: Path;
@@ -45,12 +46,11 @@ function toProblems(object: KubeObject, faults: readonly CliqueFault[]): Problem
 export const LONGEST_NAMES = 45;
 export const MOST_CLIQUES = 64;
 const MOST_PODS = 100_000;
-export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 
 /** Grove's fields that Tideway does not implement. `entry` is a clique or a scaling group. */
 export const UNSUPPORTED = {
-  template: ['topologyConstraint', 'resourceSharing', 'resourceClaimTemplates'],
-  entry: ['topologyConstraint', 'resourceSharing'],
+  template: ['topologyConstraint'],
+  entry: ['topologyConstraint'],
 } as const;
 
 /** Lists why a Tideway PodCliqueSet cannot run. The CRD's schema already rejects most of these. */
@@ -68,6 +68,7 @@ function fieldFaults(set: JsonObject): CliqueFault[] {
     ...sizeFaults(template),
     ...cliques.flatMap((clique) => [...podFaults(clique)]),
     ...schedulerFaults(set, template),
+    ...deviceFaults(set),
   ];
 }
 

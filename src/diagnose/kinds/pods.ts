@@ -13,6 +13,7 @@ import { quoted } from '../live/masking.ts';
 import { nodeTrouble } from '../live/object-state.ts';
 import { isPresent, isTerminating, type ExistingObject } from '../live/observed-object.ts';
 import { eventsOf, lastWarning, type EventSummary } from '../live/related-objects.ts';
+import { claimCauses } from './devices.ts';
 import { awaitsConsumer } from './volumes.ts';
 
 const PULLING = /^(ErrImage|ImagePull|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
@@ -37,7 +38,10 @@ export const podExplainer: Explainer = {
     causes.push(...keys);
     const isApart = trouble && (PULLING.test(trouble.reason) || !nodeOf(subject));
     if (causes.length > 0 && (!isApart || needs.some((cause) => isAboutVolumes(cause, trouble)))) return causes;
-    return [...causes, ...((await nodeCauses(subject, reader)) ?? [ownCause(subject, trouble, warning)])];
+    const own = ownCause(subject, trouble, warning);
+    if (trouble?.reason !== 'Unschedulable') return [...causes, ...((await nodeCauses(subject, reader)) ?? [own])];
+    const { lacking, remarks } = await claimCauses(subject, reader);
+    return [...causes, ...lacking, { ...own, because: sentences(own.because, ...remarks) }];
   },
 
   async terminating(subject, reader) {
