@@ -8,6 +8,10 @@ rules:
       (self.spec.?updateStrategy.?type.orValue('') == 'OnDelete' ||
       self.status.?updatedReplicas.orValue(0) >= self.spec.?replicas.orValue(0) &&
       (!has(self.status.updateProgress) || has(self.status.updateProgress.updateEndedAt)))
+    # Only where Tideway serves this API.
+    failedWhen: >-
+      self.status.?conditions.orValue([]).exists(c,
+      c.reason == 'Invalid' && c.observedGeneration == self.metadata.generation)
     finalizer: grove.io/podcliqueset.grove.io
 
   # cliques/controller of this project, reconcile-set.ts

@@ -191,7 +191,7 @@ export function expiryOf(lease: LiveObject): number | undefined {
   return holderOf(lease) ? Date.parse(textAt(lease, 'spec', 'renewTime') ?? '') + durationOf(lease) : undefined;
 }
 
-function durationOf(lease: LiveObject): number {
+export function durationOf(lease: LiveObject): number {
   return (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? DURATION / 1000) * 1000;
 }
 

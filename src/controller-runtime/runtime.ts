@@ -36,6 +36,8 @@ export interface Runtime extends RuntimeOptions {
   /** Resolves to a synced informer for the shard's namespaces. For kinds that users write, pass `shard.labels`. */
   watch(type: ResourceType, labels?: StringMap): Promise<Informer>;
   queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue;
+  /** Returns a runtime whose watches, queues and writes also end with this signal. */
+  until(stop: AbortSignal): Runtime;
   /** Resolves when no reconciler is running. Call it after the signal has aborted. */
   drained(): Promise<unknown>;
 }
@@ -44,7 +46,7 @@ export interface Runtime extends RuntimeOptions {
 export function createRuntime(options: RuntimeOptions, signal: AbortSignal, checkLease?: () => void): Runtime {
   const { clock, random, log, metrics, shard } = options;
   setMaxListeners(0, signal);
-  const queues: WorkQueue[] = [];
+  const queues: Pick<WorkQueue, 'drained'>[] = [];
   const guard: Runtime['guard'] = (unguarded) =>
     withWriteGuard(unguarded, (verb, { type }) => {
       signal.throwIfAborted();
@@ -97,9 +99,16 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
     return created;
   };
 
+  const until: Runtime['until'] = (stop) => {
+    const limited = createRuntime(options, AbortSignal.any([signal, stop]), checkLease);
+    queues.push(limited);
+    stop.addEventListener('abort', () => void limited.drained().then(() => queues.splice(queues.indexOf(limited), 1)));
+    return limited;
+  };
+
   const events = eventRecorder(cluster, clock, log);
   const drained = (): Promise<unknown> => Promise.all(queues.map((each) => each.drained()));
-  return { ...options, cluster, signal, events, guard, watch, queue, drained };
+  return { ...options, cluster, signal, events, guard, watch, queue, until, drained };
 }
 
 export type PolicyRule = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };
@@ -107,6 +116,8 @@ export type PolicyRule = { apiGroups: string[]; resources: string[]; verbs: stri
 /** What `tideway controller`, `manifests` and `import` need from one controller. `Settings` are its flags. */
 export interface Controller<Settings> {
   readonly definitions: readonly JsonObject[];
+  /** Admission policies and their bindings. Like the definitions, all shards share them. */
+  readonly policies?: readonly JsonObject[];
   /** The RBAC rules that it needs in the shard's namespaces. */
   readonly rules: readonly PolicyRule[];
   /** The RBAC rules that it needs cluster-wide, in every shard. */

@@ -1,5 +1,6 @@
 import type { CliqueSettings } from '../cliques/controller/context.ts';
 import { CLIQUES } from '../cliques/controller/controller.ts';
+import { GROVE_CLIQUES } from '../cliques/grove/controller.ts';
 import { GROUP } from '../controller-runtime/crd-schema.ts';
 import type { Controller, PolicyRule } from '../controller-runtime/runtime.ts';
 import { shardName, type Shard } from '../controller-runtime/shard.ts';
@@ -11,7 +12,7 @@ import { ARGO_CD } from './import/argocd.ts';
 import { ENO } from './import/eno.ts';
 
 /** The flags of all controllers together. They are defined in src/cli/options/controller.ts. */
-export type ControllerSettings = CliqueSettings & CompositionSettings;
+export type ControllerSettings = CliqueSettings & CompositionSettings & ControllerChoice;
 
 const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
   definitions: COMPOSITION_CRDS,
@@ -34,19 +35,32 @@ const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
   start: startCompositions,
 };
 
+/** Several resource filters serve one namespace, and must not each make the same pods. */
+function unlessFiltered(controller: Controller<CliqueSettings>): Controller<CliqueSettings> {
+  return {
+    ...controller,
+    start: async (runtime, settings) => (runtime.shard.filter ? undefined : controller.start(runtime, settings)),
+  };
+}
+
 export const CONTROLLERS: readonly Controller<ControllerSettings>[] = [
-  // Several resource filters serve one namespace, and must not each make the same pods.
-  {
-    ...CLIQUES,
-    start: async (runtime, settings) => (runtime.shard.filter ? undefined : CLIQUES.start(runtime, settings)),
-  },
+  unlessFiltered(CLIQUES),
   COMPOSITIONS_CONTROLLER,
 ];
+
+/** The flags that decide which controllers run. */
+export interface ControllerChoice {
+  readonly serveGrove?: boolean;
+}
+
+export function controllersFor({ serveGrove }: ControllerChoice): readonly Controller<ControllerSettings>[] {
+  return serveGrove ? [unlessFiltered(GROVE_CLIQUES), ...CONTROLLERS] : CONTROLLERS;
+}
 
 const PORT = 8080;
 const RBAC = 'rbac.authorization.k8s.io';
 
-interface InstallOptions {
+interface InstallOptions extends ControllerChoice {
   readonly namespace: string;
   readonly image: string;
   readonly shard: Shard;
@@ -58,11 +72,12 @@ interface InstallOptions {
 export function installManifests(options: InstallOptions): JsonObject[] {
   const { namespace, shard } = options;
   const name = shardName(shard);
+  const controllers = controllersFor(options);
   const rights = [
-    ...CONTROLLERS.flatMap((controller) => controller.rules),
+    ...controllers.flatMap((controller) => controller.rules),
     { apiGroups: [''], resources: ['events'], verbs: ['create'] },
   ];
-  const clusterRights = CONTROLLERS.flatMap((controller) => controller.clusterRules ?? []);
+  const clusterRights = controllers.flatMap((controller) => controller.clusterRules ?? []);
   const leases = { apiGroups: ['coordination.k8s.io'], resources: ['leases'] };
   // RBAC cannot limit a creation by name.
   const election = [
@@ -71,7 +86,8 @@ export function installManifests(options: InstallOptions): JsonObject[] {
   ];
   const account = { kind: 'ServiceAccount', namespace, name };
   return [
-    ...CONTROLLERS.flatMap((controller) => controller.definitions),
+    ...controllers.flatMap((controller) => controller.definitions),
+    ...controllers.flatMap((controller) => controller.policies ?? []),
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name } },
     ...grant(account, { namespace, name: `${name}-election` }, election),

@@ -6,7 +6,7 @@ import { hasStatus } from '../../src/cluster/port.ts';
 import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
-import { install } from '../controller-runtime/install-controller.ts';
+import { install, kubectl } from '../controller-runtime/install-controller.ts';
 
 const VERSIONS = {
   Pod: 'v1',
@@ -15,8 +15,8 @@ const VERSIONS = {
   ResourceQuota: 'v1',
   HorizontalPodAutoscaler: 'autoscaling/v2',
 };
-const typeOf = (kind: string, apiVersion?: string) =>
-  knownType(apiVersion ?? VERSIONS[kind] ?? 'tideway.dev/v1alpha1', kind);
+const typeOf = (kind: string, group: string, apiVersion?: string) =>
+  knownType(apiVersion ?? VERSIONS[kind] ?? `${group}/v1alpha1`, kind);
 const PATIENCE = 30_000;
 
 export const isReady = (pod): boolean =>
@@ -30,26 +30,35 @@ export const idOf = (pod): string => pod.spec.hostname.replace(/^p-0-/, '');
 export const until = <T>(step: () => T | Promise<T>) => eventually(step, PATIENCE);
 
 /** Installs a controller that serves only the sets of one test file. */
-export async function cliqueHarness() {
+export async function cliqueHarness(group: 'tideway.dev' | 'grove.io' = 'tideway.dev') {
   const shard = freshName('cliques');
-  const installation = await install(plane.kubeconfig, shard, [`--selector=shard=${shard}`]);
+  const [flags, manager] = group === 'grove.io' ? [['--serve-grove'], 'grove-operator'] : [[], 'tideway'];
+  const installation = await install(plane.kubeconfig, shard, [`--selector=shard=${shard}`, ...flags]);
   const ended = new AbortController();
   const stages: TestNamespace[] = [];
-  const pods = { type: typeOf('Pod'), labels: { 'app.kubernetes.io/managed-by': 'tideway' } };
+  const pods = { type: typeOf('Pod', group), labels: { 'app.kubernetes.io/managed-by': manager } };
   const onChange = (event, pod) =>
     stages.find(({ namespace }) => namespace === pod.metadata.namespace)?.hear(event, pod);
   void follow(cluster, pods, { onList() {}, onChange, onError() {} }, { clock: systemClock, signal: ended.signal });
   afterAll(async () => {
     ended.abort();
     // With no controller left, nothing would clear the finalizers, and later tests would meet these sets.
-    for (const set of (await cluster.list({ type: typeOf('PodCliqueSet'), labels: { shard } })).items) {
-      const address = { type: typeOf('PodCliqueSet'), namespace: set.metadata.namespace!, name: set.metadata.name };
+    for (const set of (await cluster.list({ type: typeOf('PodCliqueSet', group), labels: { shard } })).items) {
+      const address = {
+        type: typeOf('PodCliqueSet', group),
+        namespace: set.metadata.namespace!,
+        name: set.metadata.name,
+      };
       await cluster.delete(address, { propagation: 'Orphan' });
       await cluster.patch(address, { metadata: { finalizers: null } }).catch(() => {});
     }
+    // Grove's kinds have the same names as ours, which later tests would find ambiguous.
+    const groves = installation.objects.filter(({ spec }) => spec?.group?.endsWith('grove.io'));
+    const names = groves.map(({ metadata }) => metadata.name);
+    if (names.length > 0) await kubectl(plane.kubeconfig, ['delete', 'crd', ...names]);
   });
   async function stage(set?: object) {
-    const made = new TestNamespace(await freshNamespace('cliques'), shard);
+    const made = new TestNamespace(await freshNamespace('cliques'), shard, group);
     stages.push(made);
     if (set) await made.apply(set);
     return made;
@@ -69,6 +78,7 @@ export class TestNamespace {
   constructor(
     readonly namespace: string,
     readonly shard: string,
+    readonly group = 'tideway.dev',
   ) {}
 
   hear(event: string, pod): void {
@@ -99,7 +109,7 @@ export class TestNamespace {
   }
 
   address(kind: string, name: string, apiVersion?: string) {
-    return { type: typeOf(kind, apiVersion), namespace: this.namespace, name };
+    return { type: typeOf(kind, this.group, apiVersion), namespace: this.namespace, name };
   }
 
   apply(object): Promise<any> {
@@ -113,7 +123,7 @@ export class TestNamespace {
   }
 
   async list(kind: string, apiVersion?: string): Promise<any[]> {
-    return (await cluster.list({ type: typeOf(kind, apiVersion), namespace: this.namespace })).items;
+    return (await cluster.list({ type: typeOf(kind, this.group, apiVersion), namespace: this.namespace })).items;
   }
 
   async names(kind: string): Promise<string[]> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, it } from 'vitest';
+import { auditedWrites } from '../control-plane/live.ts';
 import { cliqueHarness, conditionOf, idOf, isGated, isReady, UNREADY, until, type TestNamespace } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 
@@ -272,6 +273,22 @@ describe.concurrent('updates', () => {
 });
 
 describe.concurrent('deletion', () => {
+  it('keeps the stop order in the foreground, where the garbage collector would delete everything at once', async () => {
+    const s = await stage(set([clique('a', 1), clique('b', 1, { startsAfter: ['a'] })], EXPLICIT));
+    await s.up(2);
+    const release = await s.hold('b-0');
+    await s.delete('PodCliqueSet', 'p', { propagation: 'Foreground' });
+    // The garbage collector learns of a new kind within 30 seconds.
+    const isCascade = ({ verb, user, namespace, resource }) =>
+      [verb, user, namespace, resource].join() === `delete,controller-manager,${s.namespace},podcliques`;
+    await expect.poll(() => auditedWrites().some(isCascade), { interval: 500 }).toBe(true);
+    await sleep(500);
+    expect([s.deletions(), await s.names('Service')]).toEqual([['b-0'], ['p-0']]);
+    await release();
+    await until(async () => expect(await s.get('PodCliqueSet')).toBeUndefined());
+    expect([s.deletions(), await s.names('Service')]).toEqual([['b-0', 'a-0'], []]);
+  });
+
   it('stops dependents before their parents, and a new set of that name inherits nothing', async () => {
     const body = set(
       [clique('c', 2, { startsAfter: ['b'] }), clique('a', 1), clique('b', 1, { startsAfter: ['a'] })],

@@ -8,7 +8,7 @@ import { runAsLeader, type ElectionOptions, type ElectionState } from '../../con
 import { jsonLog } from '../../controller-runtime/log.ts';
 import { Metrics } from '../../controller-runtime/metrics.ts';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
-import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
+import { controllersFor, type ControllerSettings } from '../../controllers/controllers.ts';
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import { migrationOf, shardOf, type SharedFlags } from '../options/flags.ts';
@@ -29,7 +29,7 @@ export async function run(flags: Flags): Promise<number> {
   const holder = `${hostname()}_${randomUUID()}`;
   const term: ElectionOptions = {
     election: flags.leaderElect ? { namespace: flags.namespace ?? namespace, holder } : undefined,
-    start: (runtime) => Promise.all(CONTROLLERS.map((controller) => controller.start(runtime, settings))),
+    start: (runtime) => Promise.all(controllersFor(flags).map((controller) => controller.start(runtime, settings))),
     onRole: (next) => (role = next),
   };
   const endpoints = flags.listen && (await serveEndpoints(flags.listen, metrics.registry, () => role));

@@ -4,7 +4,7 @@ import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import { apiOf, type CliqueApi } from '../model/labels.ts';
+import { apiOf, GROVE_API, PART_OF, type CliqueApi } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
 import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
 import { hashOf, templateOf, type GangScheduler } from '../model/template.ts';
@@ -14,8 +14,14 @@ export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
   'kai-scheduler': knownType('scheduling.run.ai/v2alpha2', 'PodGroup'),
 };
 
+export const POD_GANG_API_VERSION = 'scheduler.grove.io/v1alpha1';
+
+/** Grove puts the index on no PodGang or autoscaler, but their names begin with their replica's. */
 export function replicaIndexOf(child: LiveObject): number {
-  return Number(child.metadata.labels?.[apiOf(child).labels.setIndex]);
+  const { name, labels = {} } = child.metadata;
+  const isUnlabelled = child.kind === 'PodGang' || child.kind === 'HorizontalPodAutoscaler';
+  if (isUnlabelled) return Number(/^-(\d+)/.exec(name.slice(labels[PART_OF]?.length))?.[1]);
+  return Number(labels[apiOf(child).labels.setIndex]);
 }
 
 export class Caches {
@@ -39,11 +45,12 @@ export class Caches {
     readonly groups: Informer,
     readonly services: Informer,
     readonly autoscalers: Informer,
+    readonly podGangs: Informer | undefined,
   ) {
     this.#runtime = runtime;
     this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
     this.#podsByOwner = pods.index((pod) => [controllerUidOf(pod) ?? []].flat());
-    this.#children = [cliques, groups, services, autoscalers];
+    this.#children = [cliques, groups, services, autoscalers, ...(podGangs ? [podGangs] : [])];
   }
 
   static async fill(runtime: Runtime, api: CliqueApi): Promise<Caches> {
@@ -55,6 +62,7 @@ export class Caches {
       runtime.watch(knownType(api.apiVersion, 'PodCliqueScalingGroup')),
       runtime.watch(knownType('v1', 'Service'), api.managedBy),
       runtime.watch(knownType('autoscaling/v2', 'HorizontalPodAutoscaler'), api.managedBy),
+      api === GROVE_API ? runtime.watch(knownType(POD_GANG_API_VERSION, 'PodGang'), api.managedBy) : undefined,
     ]);
     return new Caches(runtime, api, ...informers);
   }
@@ -81,12 +89,15 @@ export class Caches {
   }
 
   /** Returns the children of one kind that a set owns, in all of its replicas or in one. */
-  childrenOf({ metadata: { uid } }: LiveObject, kind: Informer, index?: number): LiveObject[] {
+  childrenOf(set: LiveObject, kind: Informer, index?: number): LiveObject[] {
     const keysOf = (child: LiveObject): string[] => {
       const owner = controllerUidOf(child);
       return owner === undefined ? [] : [owner, `${owner}/${replicaIndexOf(child)}`];
     };
-    return cached(this.#byOwner, kind, () => kind.index(keysOf))(index === undefined ? uid : `${uid}/${index}`);
+    const lookUp = cached(this.#byOwner, kind, () => kind.index(keysOf));
+    // Under Grove's API, a scaling group owns its members.
+    const groups = this.api === GROVE_API && kind === this.cliques ? this.childrenOf(set, this.groups, index) : [];
+    return [set, ...groups].flatMap(({ metadata: { uid } }) => lookUp(index === undefined ? uid : `${uid}/${index}`));
   }
 
   replica(set: LiveObject, index: number): Replica {

@@ -15,9 +15,11 @@ import { Caches, POD_GROUP_TYPES, PodNames, replicaIndexOf } from './caches.ts';
 import type { CliqueContext, CliqueSettings, TaskFailure } from './context.ts';
 import { cliqueCrds } from './crds.ts';
 import { GROVE } from './import-grove.ts';
+import { warnOfIgnoredEdits } from './ignored-edits.ts';
 import { reconcileReplica, reconcileSet } from './reconcile.ts';
 import { DEVICE_RULES, replicasOfClaim } from './sync-devices.ts';
 import { openStarts } from './sync-pods.ts';
+import { stopOrderPolicy } from './stop-order-policy.ts';
 import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
@@ -47,6 +49,7 @@ export function cliqueRules(api: CliqueApi): PolicyRule[] {
 
 export const CLIQUES: Controller<CliqueSettings> = {
   definitions: cliqueCrds(OUR_API),
+  policies: stopOrderPolicy(OUR_API),
   rules: cliqueRules(OUR_API),
   converters: [GROVE],
   start: startCliques,
@@ -107,6 +110,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
     if (before && before.metadata.uid !== after?.metadata.uid) failures.delete(before.metadata.uid);
     if (!after) return;
     cached(failures, after.metadata.uid, () => new Map<number, TaskFailure[]>());
+    warnOfIgnoredEdits(context, before?.metadata.uid === after.metadata.uid ? before : undefined, after);
     const hasChanged = !before || replicaInputs(before) !== replicaInputs(after);
     for (const index of hasChanged ? caches.indices(after) : []) {
       replicas.add(`${objectKey(after)}/${index}`);

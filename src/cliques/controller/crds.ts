@@ -83,6 +83,10 @@ const POD_SPEC = anyRecord({
   ...rules(immutable('schedulerName')),
 });
 
+const quorumOf = (spec: string): string => `(has(${spec}.minAvailable) ? ${spec}.minAvailable : ${spec}.replicas)`;
+/** Grove's webhook stores the default, which the manifest of a set that was taken over may leave out. */
+const SAME_QUORUM = `!has(self.minAvailable) && !has(oldSelf.minAvailable) || ${quorumOf('self')} == ${quorumOf('oldSelf')}`;
+
 function cliqueSpec(startsAfter: JsonObject, more: Record<string, string>): JsonObject {
   return record(
     {
@@ -98,7 +102,7 @@ function cliqueSpec(startsAfter: JsonObject, more: Record<string, string>): Json
     },
     {
       required: ['roleName', 'podSpec'],
-      ...rules({ ...immutable('roleName', 'minAvailable', 'startsAfter'), ...more }),
+      ...rules({ ...immutable('roleName', 'startsAfter'), 'minAvailable cannot be changed': SAME_QUORUM, ...more }),
     },
   );
 }

@@ -6,14 +6,15 @@ import { fieldName } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { cached } from '../../model/collections.ts';
-import { listAt, recordAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
+import { recordAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { observeReplica, type Replica } from '../model/replica.ts';
 import { inlineTemplatesOf } from '../model/sharing.ts';
-import { EXPLICIT, hashOf, templateOf } from '../model/template.ts';
+import { hashOf, templateOf } from '../model/template.ts';
 import { cliqueSetFaults } from '../model/validate.ts';
 import { claimManifest, CLAIMS } from './claim-templates.ts';
 import type { CliqueContext, ReplicaContext, TaskFailure } from './context.ts';
+import { syncPodGangs } from './pod-gangs.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
 import { childStatuses, INVALID, POD_CREATION_FAILED, setStatus } from './status.ts';
 import { stepRollingUpdate, stopInOrder, terminateGangs } from './stop-cliques.ts';
@@ -27,9 +28,9 @@ import {
   watchDevices,
 } from './sync-devices.ts';
 import { createFirstPods, createMissingPods, liftGangGates, removeExcessPods } from './sync-pods.ts';
+import { adoptGroveHashes, releaseGroveFinalizers } from './takeover.ts';
 import { isConflict, throwFirst } from './writer.ts';
 
-const ORDERED_STOP_FINALIZER = 'tideway.dev/ordered-stop';
 /** Limits child status writes in one reconcile, so that the set's own stays fresh. Each write requeues the set. */
 const MOST_STATUSES = 200;
 
@@ -40,17 +41,18 @@ export async function reconcileSet(
   failuresOf: (index: number) => readonly TaskFailure[],
 ): Promise<void> {
   const { caches, writer, runtime } = context;
+  const { finalizer } = caches.api;
   const { finalizers = [], deletionTimestamp } = set.metadata;
   const setFinalizers = (names: string[]): Promise<void> =>
     writer.patch(caches.sets, set, { metadata: { finalizers: names } });
   if (deletionTimestamp) {
     const isOver = isOrphaning(set) || caches.presentIndices(set).length === 0;
     if (isOver && !isOrphaning(set)) await removeClaimsOf(context, [set]);
-    if (isOver && finalizers.includes(ORDERED_STOP_FINALIZER))
-      await setFinalizers(finalizers.filter((name) => name !== ORDERED_STOP_FINALIZER));
+    if (isOver && finalizers.includes(finalizer)) await setFinalizers(finalizers.filter((name) => name !== finalizer));
     return;
   }
-  if (!finalizers.includes(ORDERED_STOP_FINALIZER)) return setFinalizers([...finalizers, ORDERED_STOP_FINALIZER]);
+  if (!finalizers.includes(finalizer)) return setFinalizers([...finalizers, finalizer]);
+  if (await adoptGroveHashes(context, set)) return;
 
   await watchDevices(caches, set);
   const specError = await specErrorOf(context, set);
@@ -63,7 +65,6 @@ export async function reconcileSet(
   const status = setStatus({ set, replicas, specError, failures }, now);
   if (specError) runtime.events.record(set, 'Warning', INVALID, specError);
   for (const { code, description } of failures.slice(0, 1)) runtime.events.record(set, 'Warning', code, description);
-  warnOfIgnoredOrder(context, set);
 
   const changed = replicas
     .flatMap((replica) => childStatuses(replica, failuresOf(replica.index), now))
@@ -75,15 +76,6 @@ export async function reconcileSet(
   } finally {
     await writeStatus(runtime, caches.sets, set, status);
   }
-}
-
-/** Grove ignores `startsAfter` silently in this case. Its manifests must keep working, so this is only a warning. */
-function warnOfIgnoredOrder({ runtime }: CliqueContext, set: LiveObject): void {
-  const { startupType, cliques } = templateOf(set);
-  if (startupType === EXPLICIT || recordAt(set, 'status').observedGeneration === set.metadata.generation) return;
-  if (!cliques.some(({ path }) => listAt(set, ...path, 'spec', 'startsAfter').length > 0)) return;
-  const message = `startsAfter has no effect unless cliqueStartupType is ${EXPLICIT}`;
-  runtime.events.record(set, 'Warning', 'StartsAfterIgnored', message);
 }
 
 /**
@@ -149,10 +141,12 @@ interface Task {
 }
 
 const TASKS: readonly Task[] = [
+  { code: 'TakeoverFailed', run: releaseGroveFinalizers, runsIfInvalid: true },
   { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
   { code: 'DeviceReleaseFailed', run: releaseDevices, runsIfInvalid: true },
   { code: 'ServiceFailed', run: syncService },
   { code: 'ScalingGroupFailed', run: syncScalingGroups },
+  { code: 'PodGangFailed', run: syncPodGangs, runsIfInvalid: true },
   { code: 'PodGroupFailed', run: syncPodGroups },
   { code: 'PodCliqueFailed', run: syncCliques },
   { code: 'AutoscalerFailed', run: syncAutoscalers },

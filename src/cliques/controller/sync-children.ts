@@ -5,13 +5,13 @@ import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { withChannel } from '../model/compute-domains.ts';
-import { apiOf, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
+import { apiOf, GROVE_API, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
 import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
 import { POD_GROUP_TYPES } from './caches.ts';
 import type { CliqueContext } from './context.ts';
-import type { ChildManifest } from './writer.ts';
+import type { ChildManifest, CliqueWriter } from './writer.ts';
 
 export function syncService(context: CliqueContext, replica: Replica): Promise<void> {
   const { isWanted, name, template } = replica;
@@ -77,7 +77,16 @@ export async function syncPodGroups(context: CliqueContext, replica: Replica): P
     },
   }));
   // KAI moves a PodGroup between queues by itself.
-  if (kind) await syncChildren(context, replica, kind, declared, scheduler === 'kai-scheduler' ? ['queue'] : []);
+  const createOnly = scheduler === 'kai-scheduler' ? ['queue'] : [];
+  const { podGangs } = context.caches;
+  if (!kind) return;
+  if (!podGangs) return syncChildren(context, replica, kind, declared, createOnly);
+  // Under Grove's API, a PodGroup belongs to its PodGang and is collected with it.
+  const gangs = context.caches.childrenOf(replica.set, podGangs, replica.index);
+  const owners = new Map(gangs.map((gang) => [gang.metadata.name, gang]));
+  await context.writer.each(declared, (child) =>
+    syncUnder(context.writer, kind, owners.get(child.metadata.name), child, createOnly),
+  );
 }
 
 export async function syncCliques({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
@@ -89,13 +98,33 @@ export async function syncCliques({ caches, writer }: CliqueContext, replica: Re
     // RollingRecreate replaces the members of a group, and does not change them.
     return takesUpdates(replica) && !(template.group && replica.template.isRolling);
   };
-  await writer.each(replica.cliques.filter(shouldApply), (clique) =>
-    writer.sync(caches.cliques, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
+  await writer.each(replica.cliques.filter(shouldApply), (clique) => {
+    const { group } = clique.template;
+    const isOwnedByGroup = group && caches.api === GROVE_API;
+    const owner = isOwnedByGroup ? replica.groups.find(({ template }) => template === group)?.object : replica.set;
+    return syncUnder(writer, caches.cliques, owner, podClique(replica, clique), ['replicas', 'minAvailable']);
+  });
+}
+
+/** Applies a child under its owner, unless that is missing or being deleted. */
+async function syncUnder(
+  writer: CliqueWriter,
+  kind: Informer,
+  owner: LiveObject | undefined,
+  child: ChildManifest,
+  createOnly?: readonly string[],
+): Promise<void> {
+  if (!owner || owner.metadata.deletionTimestamp) return;
+  await writer.sync(
+    kind,
+    owner,
+    { ...child, metadata: { ...child.metadata, ownerReferences: ownedBy(owner) } },
+    createOnly,
   );
 }
 
 /** Applies the declared children, and deletes the replica's others of that kind once no clique is stopping. */
-async function syncChildren(
+export async function syncChildren(
   { caches, writer }: CliqueContext,
   { set, index, stopping }: Replica,
   kind: Informer,
@@ -183,7 +212,7 @@ function subGroupPolicy({ name, minAvailable, template: { api } }: Clique): Json
 }
 
 /** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
-function withoutOwnKeys(entries: StringMap = {}): StringMap {
+export function withoutOwnKeys(entries: StringMap = {}): StringMap {
   const isOwn = (key: string): boolean =>
     [OUR_GROUP, GROVE_GROUP, 'kubectl.kubernetes.io'].some((prefix) => key.startsWith(`${prefix}/`));
   return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));

@@ -7,6 +7,7 @@ import { START_ANNOTATION } from '../model/labels.ts';
 import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
 import { controllerUidOf, freeIndices, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
+import { referencedPods } from './pod-gangs.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
 import { hasDevices } from './sync-devices.ts';
 
@@ -56,8 +57,10 @@ function createInRounds(...rounds: ((clique: Clique) => number)[]) {
           .map((free) => ({ clique, free })),
       );
       const placeable = placeableGangs(replica, context.caches.hasQuota(set));
+      // A pod is listed in its PodGang before the scheduler sees it.
+      const isGated = ({ gang }: Clique): boolean => context.caches.podGangs !== undefined || !placeable.has(gang);
       await context.writer.each(missing.slice(0, budget), ({ clique, free }) =>
-        createPod(context, replica, clique, free, !placeable.has(clique.gang)),
+        createPod(context, replica, clique, free, isGated(clique)),
       );
       if ((budget -= missing.length) <= 0) return;
     }
@@ -89,17 +92,20 @@ async function createPod(
 }
 
 export async function openStarts({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
-  if (!replica.cliques.some(({ pods }) => pods.some((pod) => pod.awaitsStart))) return;
-  const due = startableCliques(replica).flatMap(({ pods }) => pods.filter((pod) => pod.awaitsStart));
+  // A pod that Grove made has no annotation: its init container watches the parents itself.
+  const isHeld = ({ awaitsStart, object }: CliquePod): boolean =>
+    awaitsStart && START_ANNOTATION in (object.metadata.annotations ?? {});
+  if (!replica.cliques.some(({ pods }) => pods.some(isHeld))) return;
+  const due = startableCliques(replica).flatMap(({ pods }) => pods.filter(isHeld));
   const patch = { metadata: { annotations: { [START_ANNOTATION]: 'open' } } };
   await writer.each(due, (pod) => writer.patch(caches.pods, pod.object, patch, { anyVersion: true }));
 }
 
 export async function liftGangGates({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
   const placeable = placeableGangs(replica, caches.hasQuota(replica.set));
-  const due = replica.cliques.flatMap(({ gang, pods }) =>
-    placeable.has(gang) ? pods.filter((pod) => pod.hasGangGate) : [],
-  );
+  const due = replica.cliques
+    .filter(({ gang, pods }) => placeable.has(gang) && pods.some((pod) => pod.hasGangGate))
+    .flatMap((clique) => referencedPods(caches, clique).filter((pod) => pod.hasGangGate));
   await writer.each(due, async ({ object: { metadata } }) => {
     // The patch replaces the whole list, so it is built from the latest version and carries its resourceVersion.
     const pod = caches.pods.get(metadata.namespace!, metadata.name);

@@ -1,9 +1,11 @@
 import pLimit from 'p-limit';
 import type { Informer } from '../../cluster/informer.ts';
-import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
+import { ApiError, hasStatus, type Address, type Cluster } from '../../cluster/port.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { entriesOwning, migrated } from '../../kube/managed-fields.ts';
 import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { MANAGED_BY } from '../model/labels.ts';
 import { controllerUidOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 
@@ -98,12 +100,22 @@ export class CliqueWriter {
 
     for (const field of createOnly) spec[field] = valueAt(live, 'spec', field) ?? declared.spec[field];
     const annotations = { ...declared.metadata.annotations, [APPLIED_HASH]: hash };
-    const { uid, resourceVersion } = live?.metadata ?? {};
+    const owned = live && !live.metadata.annotations?.[APPLIED_HASH] ? await this.#inheritFields(address, live) : live;
+    const { uid, resourceVersion } = owned?.metadata ?? {};
     const metadata = { ...declared.metadata, annotations, uid, resourceVersion };
     informer.wrote(await this.#cluster.apply(address, { ...declared, metadata, spec }, { force: true }));
     // Without this, a field that a webhook mutates would be rewritten for ever.
     const written = informer.get(namespace, name);
     if (written?.metadata.annotations?.[APPLIED_HASH] === hash) this.#checked.set(written, hash);
+  }
+
+  /** Takes the fields that Grove's operator wrote. Otherwise they would stay when the template drops them. */
+  async #inheritFields(address: Address, known: LiveObject): Promise<LiveObject> {
+    const { metadata } = (await this.#cluster.get(address)) ?? known;
+    const writers = entriesOwning(metadata, 'metadata', 'labels', MANAGED_BY).map(({ manager }) => manager);
+    const managedFields = migrated(metadata.managedFields ?? [], { managers: new Set(writers) });
+    const { resourceVersion } = known.metadata;
+    return managedFields ? this.#cluster.patch(address, { metadata: { resourceVersion, managedFields } }) : known;
   }
 }
 

@@ -9,7 +9,7 @@ export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const PART_OF = 'app.kubernetes.io/part-of';
 
-const apiUnder = (group: string, manager: string, volcanoQueue: string) =>
+const apiUnder = (group: string, manager: string, volcanoQueue: string, finalizer: string) =>
   ({
     group,
     apiVersion: `${group}/v1alpha1`,
@@ -27,13 +27,20 @@ const apiUnder = (group: string, manager: string, volcanoQueue: string) =>
     managedBy: { [MANAGED_BY]: manager },
     gangGate: `${group}/podgang-pending-creation`,
     volcanoQueue,
+    /** Holds a set until its cliques have stopped. Grove's operator can clear its own, should it come back. */
+    finalizer,
   }) as const;
 
 /** The names that differ between the two API groups. The code that reconciles them is the same. */
 export type CliqueApi = ReturnType<typeof apiUnder>;
 
-export const OUR_API = apiUnder(OUR_GROUP, 'tideway', 'tideway.dev/volcano-queue');
-export const GROVE_API = apiUnder(GROVE_GROUP, 'grove-operator', 'scheduling.grove.io/volcano-queue');
+export const OUR_API = apiUnder(OUR_GROUP, 'tideway', 'tideway.dev/volcano-queue', 'tideway.dev/ordered-stop');
+export const GROVE_API = apiUnder(
+  GROVE_GROUP,
+  'grove-operator',
+  'scheduling.grove.io/volcano-queue',
+  'grove.io/podcliqueset.grove.io',
+);
 
 /** Returns the API of a set, or of anything that was made for one. */
 export function apiOf(object: Readonly<JsonObject>): CliqueApi {

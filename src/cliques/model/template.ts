@@ -16,7 +16,8 @@ import {
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { accountOf, type Workload } from '../../model/workload.ts';
 import { mnnvlGroupOf } from './compute-domains.ts';
-import { apiOf, isCliqueSet, KAI_QUEUE, type CliqueApi } from './labels.ts';
+import { canonicalPodSpec, groveHashesOf } from './grove-hashes.ts';
+import { apiOf, GROVE_API, isCliqueSet, KAI_QUEUE, type CliqueApi } from './labels.ts';
 
 export const ANY_ORDER = 'CliqueStartupTypeAnyOrder';
 export const IN_ORDER = 'CliqueStartupTypeInOrder';
@@ -52,6 +53,8 @@ export interface CliqueTemplate extends Scalable {
   /** The NVLink group whose ComputeDomain its pods join. */
   readonly mnnvlGroup?: string;
   /** A hash of everything that goes into the clique's pods. */
+  readonly ownHash: string;
+  /** The hash in its pods' label: `ownHash`, or Grove's while the template is one that Grove ran. */
   readonly hash: string;
 }
 
@@ -87,8 +90,14 @@ export function hashOf(value: unknown, length = 10): string {
   return createHash('sha256').update(toJsonText(value)).digest('hex').slice(0, length);
 }
 
+export function setHashOf(cliques: readonly CliqueTemplate[]): string {
+  return hashOf(cliques.map(({ name, hash }) => name + hash).sort());
+}
+
 function read(set: JsonObject): SetTemplate {
   const api = apiOf(set);
+  const groveHashes = api === GROVE_API ? groveHashesOf(set) : undefined;
+  const inUse = (hash: string): string => groveHashes?.get(hash) ?? hash;
   const template = recordAt(set, ...TEMPLATE_PATH);
   const startupType = textAt(template, 'cliqueStartupType') ?? ANY_ORDER;
   const priorityClassName = textAt(template, 'priorityClassName') || undefined;
@@ -101,6 +110,8 @@ function read(set: JsonObject): SetTemplate {
     const replicas = numberAt(entry, 'spec', 'replicas') || 1;
     const layers = [annotations, groupOf.get(name)?.annotations, valueAt(set, 'metadata', 'annotations')];
     const mnnvlGroup = mnnvlGroupOf(api, podSpec, layers);
+    const hashed = groveHashes ? canonicalPodSpec(podSpec) : podSpec;
+    const ownHash = hashOf([labels, annotations, hashed, priorityClassName, ...(mnnvlGroup ? [mnnvlGroup] : [])]);
     const previous = startupType === IN_ORDER && index > 0 ? [textAt(entries[index - 1], 'name') ?? ''] : [];
     return {
       api,
@@ -116,7 +127,8 @@ function read(set: JsonObject): SetTemplate {
       parents: startupType === EXPLICIT ? textsAt(entry, 'spec', 'startsAfter') : previous,
       group: groupOf.get(name),
       mnnvlGroup,
-      hash: hashOf([labels, annotations, podSpec, priorityClassName, ...(mnnvlGroup ? [mnnvlGroup] : [])]),
+      ownHash,
+      hash: inUse(ownHash),
     };
   });
   return {
@@ -130,7 +142,7 @@ function read(set: JsonObject): SetTemplate {
     terminationDelay: parseDuration(textAt(template, 'terminationDelay') ?? DEFAULT_TERMINATION_DELAY) ?? 0,
     priorityClassName,
     publishNotReadyAddresses: valueAt(template, 'headlessServiceConfig', 'publishNotReadyAddresses') !== false,
-    hash: hashOf(cliques.map(({ name, hash }) => name + hash).sort()),
+    hash: inUse(setHashOf(cliques)),
   };
 }
 

@@ -52,7 +52,8 @@ export const cliqueSetExplainer: Explainer = {
   async terminating(subject, reader) {
     const pods = (await partsOf(subject, reader, 'Pod')) ?? [];
     const because = 'Its cliques stop in the reverse of their start-up order.';
-    if (subject.group === GROVE_GROUP) return [];
+    // Grove's own operator, which writes no such condition, deletes in no order.
+    if (subject.group === GROVE_GROUP && !conditionOf(subject.live, 'Ready')) return [];
     const going = pods.filter(isTerminating).slice(0, MOST_CAUSES);
     if (going.length > 0) return untilGone(going, { because, showsOperator: true });
     const isRecent = reader.now() - Date.parse(subject.live.metadata.deletionTimestamp!) < REACTION_TIME;

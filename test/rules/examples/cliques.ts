@@ -5,6 +5,8 @@ const groves = (spec = '') =>
   `PodCliqueSet.grove.io/v1alpha1 llm metadata: {generation: 2}; spec: {replicas: 2, ${spec}},`;
 const counts = (available: number, updated: number) =>
   `observedGeneration: 2, availableReplicas: ${available}, updatedReplicas: ${updated}`;
+const invalid = (generation: number) =>
+  `conditions: [{type: Ready, status: "False", reason: Invalid, observedGeneration: ${generation}}]`;
 
 export default [
   reports(ours, conditions({ Ready: true }), 'conditions: [{type: Ready, status: "False", reason: Invalid}]'),
@@ -16,5 +18,7 @@ export default [
   status(`${groves()} status: {${counts(2, 2)}, updateProgress: {updateStartedAt: then}}`, 'waiting'),
   status(`${groves()} status: {observedGeneration: 1, availableReplicas: 2, updatedReplicas: 2}`, 'waiting'),
   status(`${groves('updateStrategy: {type: OnDelete}')} status: {${counts(2, 0)}}`, 'ready'),
+  status(`${groves()} status: {${counts(2, 2)}, ${invalid(2)}}`, 'failed'),
+  status(`${groves()} status: {${counts(2, 2)}, ${invalid(1)}}`, 'ready'),
   finalizer(groves(), 'grove.io/podcliqueset.grove.io'),
 ];

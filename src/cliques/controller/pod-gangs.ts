@@ -1,0 +1,77 @@
+// The PodGangs of Grove's API, from which a scheduler learns which pods to place together.
+import { condition, withTransitionTimes, writeStatus } from '../../controller-runtime/object-writes.ts';
+import { conditionOf } from '../../kube/conditions.ts';
+import { groupBy } from '../../model/collections.ts';
+import { listAt, recordAt, textAt } from '../../model/json.ts';
+import type { CliquePod } from '../model/pod.ts';
+import { standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
+import { POD_GANG_API_VERSION, type Caches } from './caches.ts';
+import type { CliqueContext } from './context.ts';
+import { ownedBy, setLabels, syncChildren, withoutOwnKeys } from './sync-children.ts';
+import type { ChildManifest } from './writer.ts';
+
+const INITIALIZED = 'Initialized';
+
+export async function syncPodGangs(context: CliqueContext, replica: Replica): Promise<void> {
+  const { podGangs } = context.caches;
+  // A set that was never valid has no pods. One whose last edit is invalid still has its pods replaced.
+  if (!podGangs || (replica.isWanted && !textAt(replica.set, 'status', 'currentGenerationHash'))) return;
+  const gangs = [...groupBy(inGrovesOrder(replica), (clique) => clique.gang)];
+  const declared = gangs.map(([name, cliques]) => podGang(replica, name, cliques));
+  await syncChildren(context, replica, podGangs, declared);
+  await context.writer.each(gangs, async ([name, cliques]) => {
+    const live = podGangs.get(replica.set.metadata.namespace!, name);
+    const isComplete = cliques.every(({ object, pods, replicas }) => object && pods.length >= replicas);
+    const before = live && conditionOf(live, INITIALIZED);
+    // The condition never goes back, and the rest of the status is the scheduler's.
+    if (!live || (before && (before.isTrue || !isComplete))) return;
+    const next = isComplete
+      ? condition(INITIALIZED, true, 'PodGangPodsCreated', 'all of its pods exist')
+      : condition(INITIALIZED, false, 'PodGangPodsCreationPending', 'some of its pods do not exist yet');
+    const others = listAt(live, 'status', 'conditions').filter((other) => textAt(other, 'type') !== INITIALIZED);
+    const conditions = [...others, ...withTransitionTimes(live, [next], context.runtime.clock.now())];
+    await writeStatus(context.runtime, podGangs, live, { phase: 'Pending', ...recordAt(live, 'status'), conditions });
+  });
+}
+
+function inGrovesOrder(replica: Replica): Clique[] {
+  const members = replica.groups.flatMap(({ replicas, template }) => {
+    const place = (clique: Clique): number => template.cliqueNames.indexOf(clique.template.name);
+    return replicas.flatMap((cliques) => cliques.toSorted((a, b) => place(a) - place(b)));
+  });
+  return [...standaloneCliques(replica), ...members];
+}
+
+function podGang({ set, template }: Replica, name: string, cliques: readonly Clique[]): ChildManifest {
+  const namespace = set.metadata.namespace!;
+  const labels = {
+    ...withoutOwnKeys(set.metadata.labels),
+    ...setLabels(set),
+    'app.kubernetes.io/component': 'podgang',
+    'grove.io/scheduler-name': textAt(cliques[0]!.template.podSpec, 'schedulerName') || 'default-scheduler',
+  };
+  const annotations = withoutOwnKeys(set.metadata.annotations);
+  const podgroups = cliques.map((clique) => ({
+    name: clique.name,
+    minReplicas: clique.minAvailable,
+    podReferences: clique.pods
+      .map((pod) => pod.object.metadata.name)
+      .sort()
+      .map((pod) => ({ namespace, name: pod })),
+  }));
+  return {
+    apiVersion: POD_GANG_API_VERSION,
+    kind: 'PodGang',
+    metadata: { namespace, name, labels, annotations, ownerReferences: ownedBy(set) },
+    spec: { podgroups, priorityClassName: template.priorityClassName },
+  };
+}
+
+/** Returns the pods of a clique that its PodGang lists, or all of them under an API that has no PodGangs. */
+export function referencedPods({ podGangs }: Caches, { object, name, gang, pods }: Clique): readonly CliquePod[] {
+  if (!podGangs || !object) return pods;
+  const podgroups = listAt(podGangs.get(object.metadata.namespace!, gang), 'spec', 'podgroups');
+  const podgroup = podgroups.find((each) => textAt(each, 'name') === name);
+  const names = new Set(listAt(podgroup, 'podReferences').map((reference) => textAt(reference, 'name')));
+  return pods.filter((pod) => names.has(pod.object.metadata.name));
+}
