@@ -1,16 +1,32 @@
-import { chmodSync } from 'node:fs';
-import { build } from 'esbuild';
+import { chmodSync, readFileSync } from 'node:fs';
+import { build, transform } from 'esbuild';
 import { pagePlugin } from './bundle-page.js';
 import { compiledRules } from './shipped-rules.js';
+
+/**
+ * js-yaml makes its state with an object spread, to which Node.js 20 gives a new hidden class for each document. That
+ * doubles the time of parsing, so the package is compiled for a JavaScript that has no such syntax.
+ */
+const yamlWithoutSpread = {
+  name: 'yaml-without-spread',
+  setup(bundler) {
+    bundler.onLoad({ filter: /node_modules.js-yaml.dist/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { supported: { 'object-rest-spread': false } });
+      return { contents: code };
+    });
+  },
+};
 
 function buildWith({ define, ...options }) {
   return build({
     metafile: true,
     bundle: true,
     platform: 'node',
+    // The bundle names each file, and a linked node_modules would put the machine's paths there.
+    preserveSymlinks: true,
     target: 'node20',
     define: { COMPILED_RULES: JSON.stringify(JSON.stringify(compiledRules())), ...define },
-    plugins: [pagePlugin],
+    plugins: [pagePlugin, yamlWithoutSpread],
     logLevel: 'warning',
     ...options,
   });

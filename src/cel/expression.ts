@@ -36,6 +36,9 @@ export function compile(source: string, variables: readonly string[]): Expressio
     return {
       source,
       evaluate(bindings) {
+        // A missing field is an error in CEL, and a common one. Recording its stack takes longer than evaluating.
+        const { stackTraceLimit } = Error;
+        Error.stackTraceLimit = 0;
         try {
           const context = (): object => Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
           return {
@@ -44,6 +47,8 @@ export function compile(source: string, variables: readonly string[]): Expressio
         } catch (error) {
           if (error instanceof BudgetExhausted) throw error;
           return { error: summaryOf(error) };
+        } finally {
+          Error.stackTraceLimit = stackTraceLimit;
         }
       },
     };
