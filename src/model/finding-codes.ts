@@ -33,6 +33,7 @@ export const CODES = {
   'not-on-cluster': 'An object needs another, a key or a kind that neither the input nor the cluster has.',
   'missing-dependency': 'A dependsOn names an object that is not there.',
   'missing-source': 'A sourceRef or a chartRef names an object that is not there.',
+  'missing-template': 'A PodCliqueSet shares a claim whose template is not there.',
   'missing-path': 'A source or a kustomization names a file or a folder that is not there.',
   'build-failed': 'A chart or an overlay cannot be built.',
   'clique-cycle': 'The cliques of a PodCliqueSet start after each other.',

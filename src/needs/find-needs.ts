@@ -24,6 +24,7 @@ import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
 import { RightChanges } from './kubernetes/right-changes.ts';
 import { routedPortNeeds } from './kubernetes/routed-ports.ts';
 import { ServiceBackends } from './kubernetes/service-backends.ts';
+import { sharedDeviceNeeds } from './kubernetes/shared-devices.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
 import { networkNeeds } from './network/service-needs.ts';
 import type { Rule } from './rules/rule.ts';
@@ -59,6 +60,7 @@ export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions)
   namespaceNeeds(builder);
   kindNeeds(builder, backends);
   volumeNeeds(builder, podNeeds(builder, rbac, rightChanges));
+  sharedDeviceNeeds(builder);
   keyNeeds(builder, rbac);
   kubectlNeeds(builder, backends);
   migrationNeeds(builder);

@@ -264,6 +264,13 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'If something else makes the source, accept the finding.',
     ],
   },
+  'missing-template': {
+    cause: [
+      "An entry of resourceSharing names one of the set's resourceClaimTemplates, or else a ResourceClaimTemplate. Without it the claim cannot be made, and neither can the pods that share it.",
+      'It is advice, since the cluster may have the template. With a snapshot that is known, and a missing one is not-on-cluster.',
+    ],
+    cures: ['Correct the name, or add the template.', 'If something else makes the template, accept the finding.'],
+  },
   'missing-path': {
     cause: [
       'The path of a source, a values file, or a resource, component or patch of a kustomization is not in the repository. The deployer then applies nothing of that source, and what is running stays as it is. Often a file was moved, or was never added to git.',

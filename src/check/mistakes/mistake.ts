@@ -1,3 +1,4 @@
+import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { Guess } from '../../model/graph.ts';
 import type { Note } from '../../model/need.ts';
@@ -14,6 +15,7 @@ export interface LoadedTree {
   readonly isWhole: boolean;
   /** It is a chart that was given no values, so what is deployed from it may differ. */
   readonly usesDefaults: boolean;
+  readonly snapshot?: Snapshot;
 }
 
 export interface Revision {

@@ -9,6 +9,7 @@ import type { Finding } from '../findings/finding.ts';
 import { signatureOf } from '../phases/symptoms.ts';
 import { brokenSources } from './broken-sources.ts';
 import { missingReferences } from './missing-references.ts';
+import { missingTemplates } from './missing-templates.ts';
 import type { LoadedTree, Mistake, Revision } from './mistake.ts';
 
 /**
@@ -17,7 +18,7 @@ import type { LoadedTree, Mistake, Revision } from './mistake.ts';
  */
 export function mistakesIn(tree: LoadedTree, all: readonly LoadedTree[], before?: Revision): Mistake[] {
   const now = { tree, all };
-  return [...brokenSources(tree, now, before), ...missingReferences(tree, now, before)];
+  return [...brokenSources(tree, now, before), ...missingReferences(tree, now, before), ...missingTemplates(tree, now, before)];
 }
 
 interface FindingContext {

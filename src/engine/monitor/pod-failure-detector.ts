@@ -1,3 +1,4 @@
+import { isCliqueSet } from '../../cliques/model/labels.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
 import { compareText } from '../../model/collections.ts';
@@ -13,7 +14,7 @@ import { ObjectFailure, type LogTail } from '../walk/run-events.ts';
 import { failedContainerOf, logTailOf } from './log-tail.ts';
 import { MissingKeys } from './missing-keys.ts';
 import { isPermanentFailure, isStuckPod, podSymptomOf, SHORT_GRACE_PERIOD } from './pod-failure-rules.ts';
-import { isPodOf, podsOf, PodWatch } from './pod-watch.ts';
+import { isPodOf, podsOf, PodWatch, type UnreadyPod } from './pod-watch.ts';
 import type { ReadinessCheck } from './readiness-checker.ts';
 
 const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch', 'Pod'];
@@ -99,7 +100,8 @@ export class PodFailureDetector {
       log = logTailOf(this.#requests, this.#prepared, object, pod);
     };
     const start = (): void => pods.start(current(), onPod, over.signal);
-    const cancelStart = WATCHED.includes(object.type) ? clock.after(runsAsHook(object) ? 0 : PAUSE, start) : undefined;
+    const isWatched = WATCHED.includes(object.type) || isCliqueSet(object);
+    const cancelStart = isWatched ? clock.after(runsAsHook(object) ? 0 : PAUSE, start) : undefined;
     this.#awaited.add(pods);
 
     return {
@@ -133,7 +135,7 @@ export class PodFailureDetector {
       // A Job counts its own crashes, up to its backoffLimit.
       .filter(({ trouble }) => object.type !== 'Job.batch' || podSymptomOf(trouble) === 'pull')
       .filter(({ trouble, since }) => isPermanentFailure(trouble, { ...moment, since }));
-    if (lost.length === 0 || assess(withPodsDown(live, lost.length), Infinity).state === 'ready') return undefined;
+    if (await isBearable(lost, live, pods, assess)) return undefined;
     const { pod, trouble } = lost[0]!;
     const isCrash = podSymptomOf(trouble) === 'crash';
     const what = isCrash
@@ -169,8 +171,8 @@ export class PodFailureDetector {
     const reason = `pod ${first.pod.metadata.name} cannot start: ${(lost ?? first.keys[0]!).text}`;
     report(reason);
     if (since === undefined || now - since < this.#keys.gracePeriod) return undefined;
-    const isBearable = assess(withPodsDown(live, lacking.length), Infinity).state === 'ready';
-    return isBearable ? undefined : new ObjectFailure(object, sentenceMaskerFor(this.#prepared)(reason));
+    if (await isBearable(lacking, live, pods, assess)) return undefined;
+    return new ObjectFailure(object, sentenceMaskerFor(this.#prepared)(reason));
   }
 
   async #lastLogOf(object: KubeObject, live: LiveObject): Promise<LogTail | undefined> {
@@ -184,6 +186,12 @@ export class PodFailureDetector {
     const pod = pods.findLast(failedContainerOf) ?? pods.at(-1);
     return pod && logTailOf(this.#requests, this.#prepared, object, pod);
   }
+}
+
+/** Whether the workload can be ready without these pods. */
+async function isBearable(lost: readonly UnreadyPod[], live: LiveObject, pods: PodWatch, assess: ReadinessCheck): Promise<boolean> {
+  const count = await pods.replicasLostWith(lost, live);
+  return count === 0 || assess(withPodsDown(live, count), Infinity).state === 'ready';
 }
 
 /**

@@ -1,6 +1,7 @@
+import { isCliqueSet } from '../../cliques/model/labels.ts';
 import { Informer } from '../../cluster/informer.ts';
 import type { Collection, ResourceType } from '../../cluster/port.ts';
-import { isOwnedBy, type LiveObject } from '../../kube/live-object.ts';
+import { identityOfLive, isOwnedBy, type LiveObject } from '../../kube/live-object.ts';
 import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
 import { podRevisionOf } from '../../kube/stateful-set.ts';
 import { cached } from '../../model/collections.ts';
@@ -9,6 +10,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { assessPod, podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';
+import { cliquePodLabels, isCurrentCliquePod, replicasLostWith } from './clique-pods.ts';
 import { podSymptomOf } from './pod-failure-rules.ts';
 
 export const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
@@ -63,6 +65,13 @@ export class PodWatch {
     return pods.filter((_, index) => isCurrent[index]);
   }
 
+  /** Counts the workload's replicas that are lost with these pods. If that cannot be read, none is. */
+  async replicasLostWith(pods: readonly UnreadyPod[], live: LiveObject): Promise<number> {
+    if (pods.length === 0 || !isCliqueSet(this.#object)) return pods.length;
+    const cluster = this.#requests.clusterOf(this.#object);
+    return replicasLostWith(cluster, live, pods.map(({ pod }) => pod)).catch(() => 0);
+  }
+
   #assess(pod: LiveObject, now: number): void {
     const { uid, deletionTimestamp } = pod.metadata;
     const [trouble, before] = [podTrouble(pod), this.#unready.get(uid)];
@@ -83,6 +92,7 @@ export class PodWatch {
       const set = name && (await cached(this.#replicaSets, key, read).catch(() => undefined));
       return !!set && isNewReplicaSet(set, live);
     }
+    if (isCliqueSet(this.#object)) return isCurrentCliquePod(pod, live);
     if (!isPodOf(pod, live)) return false;
     if (live.kind === 'StatefulSet') return podRevisionOf(pod) === textAt(live, 'status', 'updateRevision');
     if (live.kind !== 'DaemonSet') return true;
@@ -93,7 +103,7 @@ export class PodWatch {
 export function podsOf(live: LiveObject): Collection {
   const { name, namespace } = live.metadata;
   if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
-  return { type: PODS, namespace, labels: podLabelsOf(live) };
+  return { type: PODS, namespace, labels: isCliqueSet(identityOfLive(live)) ? cliquePodLabels(live) : podLabelsOf(live) };
 }
 
 export function isPodOf(pod: LiveObject, workload: LiveObject): boolean {
