@@ -21,13 +21,22 @@ const filtered = (filter: object) => ({ resourceSharing: [shared('t', 'PerReplic
 const group = (more: object) => ({ podCliqueScalingGroups: [{ name: 'g', cliqueNames: ['b'], ...more }] });
 
 it.for([
-  ['resourceClaimTemplates[1].name: template t is listed twice', { resourceClaimTemplates: [inline('t'), inline('t')] }],
+  [
+    'resourceClaimTemplates[1].name: template t is listed twice',
+    { resourceClaimTemplates: [inline('t'), inline('t')] },
+  ],
   ['templateSpec: template t needs an entry', { resourceClaimTemplates: [{ name: 't', templateSpec: {} }] }],
-  ['[1].name: template t is listed twice', { resourceSharing: [shared('t', 'PerReplica'), shared('t', 'AllReplicas')] }],
+  [
+    '[1].name: template t is listed twice',
+    { resourceSharing: [shared('t', 'PerReplica'), shared('t', 'AllReplicas')] },
+  ],
   ['must be a DNS subdomain', { resourceSharing: [shared('T/x', 'PerReplica')] }],
   ['scope must be', { resourceSharing: [{ name: 't' }] }],
   ['not the name of a namespace', { resourceSharing: [shared('t', 'PerReplica', { namespace: '../x' })] }],
-  ['takes no namespace', { resourceClaimTemplates: [inline('t')], resourceSharing: [shared('t', 'PerReplica', { namespace: 'x' })] }],
+  [
+    'takes no namespace',
+    { resourceClaimTemplates: [inline('t')], resourceSharing: [shared('t', 'PerReplica', { namespace: 'x' })] },
+  ],
   ['more than 32 entries', { resourceSharing: Array.from({ length: 33 }, (_, i) => shared(`t${i}`, 'PerReplica')) }],
   ['a filter must name', filtered({})],
   ['childCliqueNames[0]: c is not a clique of this set', filtered({ childCliqueNames: ['c'] })],
@@ -37,7 +46,9 @@ it.for([
   ['NVLink group must be a DNS label', group({ annotations: { [KEY]: '' } })],
 ] as const)('a set is invalid: %s', ([message, template]) => {
   const faults = cliqueSetFaults(set([a, b], template));
-  expect(faults.map(({ path, message }) => `${fieldName(path)}: ${message}`)).toEqual([expect.stringContaining(message)]);
+  expect(faults.map(({ path, message }) => `${fieldName(path)}: ${message}`)).toEqual([
+    expect.stringContaining(message),
+  ]);
 });
 
 it.for([
@@ -54,7 +65,9 @@ it.for([
 it('refers to a claim whose name is no DNS label by one that is', () => {
   const claims: any = ['p-0-a.b', `p-0-${'x'.repeat(60)}`].map((name) => ({ name }));
   const spec: any = withSharedClaims({ containers: [{}], initContainers: [{}] }, claims);
-  expect(spec.resourceClaims).toEqual(claims.map(({ name }) => ({ name: expect.stringMatching(/^claim-\w+$/), resourceClaimName: name })));
+  expect(spec.resourceClaims).toEqual(
+    claims.map(({ name }) => ({ name: expect.stringMatching(/^claim-\w+$/), resourceClaimName: name })),
+  );
   expect(spec.initContainers[0].resources.claims).toEqual(spec.resourceClaims.map(({ name }) => ({ name })));
 });
 
@@ -66,12 +79,20 @@ describe.concurrent('the command line', () => {
     ];
     const late = claimTemplate('late', undefined, { annotations: { 'eno.azure.io/readiness-group': '1' } });
     const yaml = yamlOf(set([a], { resourceClaimTemplates: [inline('pool')], resourceSharing }), late);
-    const { findings, assumed } = JSON.parse((await run('check', yaml, '--as=tideway', '--phase=install', '--format=json')).stdout);
+    const { findings, assumed } = JSON.parse(
+      (await run('check', yaml, '--as=tideway', '--phase=install', '--format=json')).stdout,
+    );
     expect(findings).toMatchObject([
       { code: 'wait-cycle' },
-      { code: 'missing-template', kind: 'unproven', help: 'did you mean pool?', chain: [{ line: lineOf(yaml, 'name: pol') }] },
+      {
+        code: 'missing-template',
+        kind: 'unproven',
+        help: 'did you mean pool?',
+        chain: [{ line: lineOf(yaml, 'name: pol') }],
+      },
     ]);
-    for (const name of ['ResourceClaimTemplate theirs', 'DeviceClass gpu']) expect(JSON.stringify(assumed)).toContain(name);
+    for (const name of ['ResourceClaimTemplate theirs', 'DeviceClass gpu'])
+      expect(JSON.stringify(assumed)).toContain(name);
   });
 
   it("imports shared devices, and names Grove's annotations that nothing reads", async () => {
@@ -96,13 +117,25 @@ describe('why, of an unschedulable pod', () => {
   it.for([
     ['until DeviceClass nic', requesting('nic')],
     ['needs 3 devices of class gpu, and 4 of 4 are free, at most 2 on one node', requesting('gpu', { count: 3 })],
-    ['no ResourceSlice has one that matches', requesting('gpu', selecting("device.attributes['gpu.test'].model == 'h100'"))],
+    [
+      'no ResourceSlice has one that matches',
+      requesting('gpu', selecting("device.attributes['gpu.test'].model == 'h100'")),
+    ],
     ['has yet to get its 1 device', requesting('gpu', selecting("device.attributes['gpu.test'].model == 'a100'"))],
-    ['has yet to get its 9 devices', requesting('gpu', { count: 9, ...selecting("device.capacity['x'].y.isLessThan(quantity('1'))") })],
+    [
+      'has yet to get its 9 devices',
+      requesting('gpu', { count: 9, ...selecting("device.capacity['x'].y.isLessThan(quantity('1'))") }),
+    ],
     ['has its devices on node two', { ...requesting('gpu'), status: { allocation: onNode } }],
   ] as const)('says: %s', async ([message, claim]) => {
-    const spec = { containers: [{ name: 'main', image: 'app:1' }], resourceClaims: [{ name: 'c', resourceClaimName: 'c' }] };
-    const status = { phase: 'Pending', ...conditions('PodScheduled', 'False', 'cannot allocate all claims', 'Unschedulable') };
+    const spec = {
+      containers: [{ name: 'main', image: 'app:1' }],
+      resourceClaims: [{ name: 'c', resourceClaimName: 'c' }],
+    };
+    const status = {
+      phase: 'Pending',
+      ...conditions('PodScheduled', 'False', 'cannot allocate all claims', 'Unschedulable'),
+    };
     const scene = await Scene.of(
       deviceClass('gpu', 'gpu.test'),
       ...['one', 'two'].map((node) => slice('gpu.test', node, 2, model)),

@@ -23,7 +23,8 @@ export function missingTemplates(tree: LoadedTree, now: Revision, before: Revisi
       const meant = nearestTo(name, names, 2);
       // An entry that names a namespace says that its template is someone else's.
       if (namespace && !meant) return [];
-      const isAlike = (other: Sharing): boolean => !other.inline && other.name === name && other.namespace === namespace;
+      const isAlike = (other: Sharing): boolean =>
+        !other.inline && other.name === name && other.namespace === namespace;
       const wasThere = formerSets.some(({ key, body }) => key === object.key && sharingOf(body).some(isAlike));
       const what = `${namespace ? `${namespace}/` : ''}${name}`;
       return {

@@ -18,7 +18,11 @@ import type { LoadedTree, Mistake, Revision } from './mistake.ts';
  */
 export function mistakesIn(tree: LoadedTree, all: readonly LoadedTree[], before?: Revision): Mistake[] {
   const now = { tree, all };
-  return [...brokenSources(tree, now, before), ...missingReferences(tree, now, before), ...missingTemplates(tree, now, before)];
+  return [
+    ...brokenSources(tree, now, before),
+    ...missingReferences(tree, now, before),
+    ...missingTemplates(tree, now, before),
+  ];
 }
 
 interface FindingContext {

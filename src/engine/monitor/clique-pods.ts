@@ -1,7 +1,14 @@
 // What failing pods mean for a PodCliqueSet, which may have pods to spare in each clique and replicas in each group.
 import { apiOf, GROVE_API, PART_OF } from '../../cliques/model/labels.ts';
 import { cliquePodOf } from '../../cliques/model/pod.ts';
-import { controllerUidOf, countReplicas, observeReplica, standaloneCliques, type Clique, type Replica } from '../../cliques/model/replica.ts';
+import {
+  controllerUidOf,
+  countReplicas,
+  observeReplica,
+  standaloneCliques,
+  type Clique,
+  type Replica,
+} from '../../cliques/model/replica.ts';
 import { cliqueRollout, groupRollout, isRolling, type Rollout } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import type { Cluster } from '../../cluster/port.ts';
@@ -22,11 +29,21 @@ export function isCurrentCliquePod(pod: LiveObject, set: LiveObject): boolean {
 }
 
 /** Counts the replicas that cannot be available, or finish their update, without these pods. */
-export async function replicasLostWith(cluster: Cluster, set: LiveObject, pods: readonly LiveObject[]): Promise<number> {
+export async function replicasLostWith(
+  cluster: Cluster,
+  set: LiveObject,
+  pods: readonly LiveObject[],
+): Promise<number> {
   const { apiVersion, labels } = apiOf(set);
   const byReplica = async (kind: string): Promise<Map<number, LiveObject[]>> => {
-    const collection = { type: knownType(apiVersion, kind), namespace: set.metadata.namespace, labels: cliquePodLabels(set) };
-    return groupBy((await cluster.list(collection)).items, ({ metadata }) => Number(metadata.labels?.[labels.setIndex]));
+    const collection = {
+      type: knownType(apiVersion, kind),
+      namespace: set.metadata.namespace,
+      labels: cliquePodLabels(set),
+    };
+    return groupBy((await cluster.list(collection)).items, ({ metadata }) =>
+      Number(metadata.labels?.[labels.setIndex]),
+    );
   };
   const [cliquesAt, groupsAt] = await Promise.all([byReplica('PodClique'), byReplica('PodCliqueScalingGroup')]);
   const byOwner = groupBy(pods, controllerUidOf);
@@ -47,7 +64,9 @@ function isLost(replica: Replica): boolean {
   );
   const losesGroup = replica.groups.some((group) => {
     const left = countReplicas(group, mayHaveQuorum);
-    return left < group.replicas.length && (left < group.template.minAvailable || isUpdating(groupRollout(replica, group)));
+    return (
+      left < group.replicas.length && (left < group.template.minAvailable || isUpdating(groupRollout(replica, group)))
+    );
   });
   return losesClique || losesGroup;
 }

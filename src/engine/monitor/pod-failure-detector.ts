@@ -189,7 +189,12 @@ export class PodFailureDetector {
 }
 
 /** Whether the workload can be ready without these pods. */
-async function isBearable(lost: readonly UnreadyPod[], live: LiveObject, pods: PodWatch, assess: ReadinessCheck): Promise<boolean> {
+async function isBearable(
+  lost: readonly UnreadyPod[],
+  live: LiveObject,
+  pods: PodWatch,
+  assess: ReadinessCheck,
+): Promise<boolean> {
   const count = await pods.replicasLostWith(lost, live);
   return count === 0 || assess(withPodsDown(live, count), Infinity).state === 'ready';
 }

@@ -69,7 +69,11 @@ export class PodWatch {
   async replicasLostWith(pods: readonly UnreadyPod[], live: LiveObject): Promise<number> {
     if (pods.length === 0 || !isCliqueSet(this.#object)) return pods.length;
     const cluster = this.#requests.clusterOf(this.#object);
-    return replicasLostWith(cluster, live, pods.map(({ pod }) => pod)).catch(() => 0);
+    return replicasLostWith(
+      cluster,
+      live,
+      pods.map(({ pod }) => pod),
+    ).catch(() => 0);
   }
 
   #assess(pod: LiveObject, now: number): void {
@@ -103,7 +107,11 @@ export class PodWatch {
 export function podsOf(live: LiveObject): Collection {
   const { name, namespace } = live.metadata;
   if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
-  return { type: PODS, namespace, labels: isCliqueSet(identityOfLive(live)) ? cliquePodLabels(live) : podLabelsOf(live) };
+  return {
+    type: PODS,
+    namespace,
+    labels: isCliqueSet(identityOfLive(live)) ? cliquePodLabels(live) : podLabelsOf(live),
+  };
 }
 
 export function isPodOf(pod: LiveObject, workload: LiveObject): boolean {

@@ -28,7 +28,8 @@ export function sharedDeviceNeeds(builder: NeedsBuilder): void {
       }
       const reason = byKubernetes('Its pods share a claim that is made from that template.', { object: subject, path });
       builder.refer({ ...base, type: CLAIM_TEMPLATE, name, namespace, reason });
-      for (const template of builder.index.find(subject, CLAIM_TEMPLATE, name, namespace)) referToClasses(template, ['spec']);
+      for (const template of builder.index.find(subject, CLAIM_TEMPLATE, name, namespace))
+        referToClasses(template, ['spec']);
     }
   }
 }
