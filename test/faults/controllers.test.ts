@@ -65,6 +65,20 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'live && controllerUidOf(live) !== owner.metadata.uid',
       'false',
     ],
+    [
+      "a takeover that does not keep Grove's hashes",
+      /Grove's pod was restarted/,
+      'cliques/controller/reconcile.ts',
+      'await adoptGroveHashes(context, set)',
+      'false',
+    ],
+    [
+      'a pod that is released before its PodGang lists it',
+      /does not list it/,
+      'cliques/controller/sync-pods.ts',
+      'referencedPods(caches, clique)',
+      'clique.pods',
+    ],
   ],
 };
 

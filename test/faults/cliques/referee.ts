@@ -9,9 +9,10 @@ export const THEIRS = 'example.com/theirs';
 const FLIGHT = 8000;
 
 export const isTheirs = (live: any) => live?.metadata.annotations?.[THEIRS] !== undefined;
-const cliqueOf = (pod: any) => pod.metadata.labels['tideway.dev/podclique'];
-const placeOf = (pod: any) =>
-  `${pod.metadata.ownerReferences[0].uid}/${pod.metadata.labels['tideway.dev/podclique-pod-index']}`;
+const labelOf = ({ metadata: { labels } }: any, name: string) =>
+  labels[`tideway.dev/${name}`] ?? labels[`grove.io/${name}`];
+const cliqueOf = (pod: any) => labelOf(pod, 'podclique');
+const placeOf = (pod: any) => `${pod.metadata.ownerReferences[0].uid}/${labelOf(pod, 'podclique-pod-index')}`;
 
 /** Sees every change and every write, and notes each one that breaks a promise. */
 export class CliqueReferee {

@@ -1,27 +1,37 @@
 import { startCliques } from '../../../src/cliques/controller/controller.ts';
+import { serveGrove } from '../../../src/cliques/grove/controller.ts';
 import { knownType } from '../../../src/controller-runtime/resource-types.ts';
+import { GANGS, GROVE } from '../../cliques/left-by-grove.ts';
 import { seeded } from '../../seeded.ts';
 import { Rivals, type Subject } from '../rivals.ts';
 import { World } from '../world.ts';
 import { holds, runNodes } from './nodes.ts';
 import { CliqueReferee, isTheirs, THEIRS } from './referee.ts';
 import { manifestOf, membersOf, randomShape } from './sets.ts';
+import { Takeover } from './takeover.ts';
 
 const KINDS = ['PodCliqueSet', 'PodClique', 'PodCliqueScalingGroup'];
 const MOST_REPLICAS = 2;
 
-/** The pod clique controller through one stormy history, and then in a calm. Gives the promises that it broke. */
+/**
+ * The pod clique controller through one stormy history, and then in a calm. Gives the promises that it broke. With an
+ * odd seed it serves Grove's API, and takes the set over from Grove.
+ */
 export async function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
   const random = seeded(seed);
   const { between, chance, pick } = random;
   const world = new World(random);
   const { clock, cluster } = world;
-  for (const kind of KINDS) cluster.define(knownType('tideway.dev/v1alpha1', kind));
+  const apiVersion = seed % 2 === 1 ? GROVE : 'tideway.dev/v1alpha1';
+  for (const kind of KINDS) cluster.define(knownType(apiVersion, kind));
+  cluster.define(knownType(GANGS, 'PodGang'));
   runNodes(world, random);
   const shape = randomShape(random);
   const referee = new CliqueReferee(world, membersOf(shape, MOST_REPLICAS));
+  const takeover = apiVersion === GROVE ? new Takeover(world, referee) : undefined;
+  const manifest = () => ({ ...manifestOf(shape), apiVersion });
   const subject: Subject = {
-    start: (runtime) => startCliques(runtime, { waitImage: 'none' }),
+    start: (runtime) => (takeover ? serveGrove : startCliques)(runtime, { waitImage: 'none' }),
     oversee: () => referee.oversee(),
   };
   const rivals = new Rivals(world, random, subject, trace);
@@ -32,7 +42,8 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   async function write(): Promise<void> {
     if (theSet()?.metadata.deletionTimestamp) return;
     rivals.say('user', `writes ${JSON.stringify(shape)}`);
-    await cluster.apply(addressOf(manifestOf(shape)), manifestOf(shape), { manager: 'user' });
+    takeover?.allow(shape);
+    await cluster.apply(addressOf(manifest()), manifest(), { manager: 'user' });
   }
 
   function edit(): Promise<void> {
@@ -44,13 +55,15 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
 
   async function remove(): Promise<void> {
     rivals.say('user', 'deletes the set');
-    await cluster.delete(addressOf(manifestOf(shape)), { propagation: chance(20) ? 'Foreground' : undefined });
+    takeover?.allowAll();
+    await cluster.delete(addressOf(manifest()), { propagation: chance(20) ? 'Foreground' : undefined });
   }
 
   /** Someone evicts a pod, or deletes a part of the set and may put a lookalike of their own in its place. */
   async function meddle(): Promise<unknown> {
     const parts = chance(70) ? all('Pod') : all('Service', 'PodClique', 'PodCliqueScalingGroup');
     if (parts.length === 0) return undefined;
+    takeover?.allowAll();
     const victim = pick(parts);
     const { apiVersion, kind, metadata, spec } = victim;
     const [address, other] = [addressOf(victim), { manager: 'other' }];
@@ -84,17 +97,19 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     };
     const miscounted = Object.keys(counts).find((kind) => all(kind).length !== counts[kind]);
     if (miscounted) return `the count of ${miscounted} is ${all(miscounted).length}`;
-    return holds(set, 'Ready') ? undefined : `the set is not Ready: ${JSON.stringify(set.status)}`;
+    return holds(set, 'Ready') ? takeover?.unlisted() : `the set is not Ready: ${JSON.stringify(set.status)}`;
   }
 
   function leftover(): string | undefined {
-    const [left] = all('Pod', 'Service', ...KINDS);
+    const [left] = all('Pod', 'Service', 'PodGang', ...KINDS);
     return left && `${left.kind} ${left.metadata.name} is left`;
   }
 
   async function history(): Promise<void> {
-    await write();
-    await rivals.storm(() => (chance(10) ? remove() : pick([edit, meddle, meddle])()));
+    await takeover?.begin(manifest(), random);
+    if (!takeover || chance(50)) await pick(takeover ? [write, edit] : [write])();
+    const acts = takeover && chance(50) ? [write, write, edit] : [edit, meddle, meddle];
+    await rivals.storm(() => (chance(10) ? remove() : pick(acts)()));
     for (const live of [...referee.objects.values()].filter(isTheirs)) await cluster.delete(addressOf(live));
     if (!(await rivals.settle(unconverged))) return;
     await remove();
