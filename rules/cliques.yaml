@@ -20,3 +20,8 @@ rules:
     readyWhen: self.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
     failedWhen: self.status.conditions.exists(c, c.type == 'Ready' && c.reason == 'Invalid')
     finalizer: tideway.dev/ordered-stop
+
+  # ai-dynamo/grove operator/internal/controller/clustertopology/reconciler.go: a set reads the spec alone.
+  - name: cliques-topology-status
+    match: { group: [grove.io, tideway.dev], kind: ClusterTopologyBinding }
+    readyWhen: 'true'

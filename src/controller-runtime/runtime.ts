@@ -34,7 +34,7 @@ export interface Runtime extends RuntimeOptions {
   /** Wraps a cluster so that writes are counted, and refused unless this process is the leader. */
   guard(cluster: Cluster): Cluster;
   /** Resolves to a synced informer for the shard's namespaces. For kinds that users write, pass `shard.labels`. */
-  watch(type: ResourceType, labels?: StringMap): Promise<Informer>;
+  watch(type: ResourceType, labels?: StringMap, trim?: (object: LiveObject) => LiveObject): Promise<Informer>;
   queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue;
   /** Returns a runtime whose watches, queues and writes also end with this signal. */
   until(stop: AbortSignal): Runtime;
@@ -55,12 +55,11 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
     });
   const cluster = guard(options.cluster);
 
-  const watch: Runtime['watch'] = async (type, labels) => {
+  const watch: Runtime['watch'] = async (type, labels, trim = (object): LiveObject => object) => {
     // managedFields are often half of an object's size, and no reconciler reads them from a cache.
-    const informer = new Informer<LiveObject>(type, (object) => ({
-      ...object,
-      metadata: { ...object.metadata, managedFields: undefined },
-    }));
+    const informer = new Informer<LiveObject>(type, (object) =>
+      trim({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
+    );
     const onError = (error: unknown): void => {
       metrics.watchErrors.inc({ kind: type.kind });
       const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;

@@ -61,11 +61,11 @@ it.concurrent('needs what its pods refer to', async () => {
   expect(JSON.parse(stdout).findings).toMatchObject([{ phase: 'install', code: 'wait-cycle' }]);
 });
 
-it.concurrent('has a field refused by name that only Grove implements', async () => {
-  const body = set([clique('a', 1)], { topologyConstraint: { pack: { required: 'rack' } } });
+it.concurrent('has a field refused by name that it does not implement', async () => {
+  const body = set([clique('a', 1, {}, { topologySpreadConstraints: [{ topologyKey: 'rack' }] })]);
   expect(await run('check', yamlOf(body))).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('topologyConstraint is not supported'),
+    stderr: expect.stringContaining('topologySpreadConstraints is not supported'),
   });
   expect((await run('check', yamlOf(inGroup('grove.io', body)))).code).toBe(0);
 });

@@ -69,7 +69,10 @@ describe('the faults of a PodCliqueSet', () => {
       set([clique('a', 1, {}, { schedulerName: 'kai-scheduler' })]),
       'metadata.labels: kai-scheduler needs the label kai.scheduler/queue',
     ],
-    [set([after('a')], { topologyConstraint: {} }), 'topologyConstraint: topologyConstraint is not supported'],
+    [
+      set([after('a')], { topologyConstraint: {} }),
+      'topologyConstraint: a topologyConstraint needs pack.required or pack.preferred',
+    ],
     [set([clique('a', 10_000)], {}, { replicas: 11 }), 'spec.replicas: 110000 pods are more than 100000'],
   ])('%#: names the field', (body, expected) => expect(said(body)).toEqual([expected]));
 

@@ -251,7 +251,6 @@ describe('validation', async () => {
     ['terminationDelay must be above zero', set([a], { terminationDelay: '0s' })],
     ['45 characters together', set([clique('a'.repeat(45), 1)])],
     ['placed by the scheduler', set([clique('a', 1, {}, { nodeName: 'one' })])],
-    ['topologyConstraint is not supported', set([a], { topologyConstraint: { pack: { required: 'rack' } } })],
     ['resourceSharing[0].scope: Required', set([{ ...a, resourceSharing: [{ name: 'gpu' }] }])],
     ['resourceClaimTemplates[0].templateSpec: Required', set([a], { resourceClaimTemplates: [{ name: 'gpu' }] })],
   ] as const)('the schema says: %s', async ([message, body]) => {

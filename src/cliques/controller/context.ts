@@ -1,5 +1,6 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Caches, PodNames } from './caches.ts';
+import type { Topologies } from './topologies.ts';
 import type { CliqueWriter } from './writer.ts';
 
 export interface CliqueSettings {
@@ -10,6 +11,7 @@ export interface CliqueSettings {
 export interface CliqueContext extends CliqueSettings {
   readonly runtime: Runtime;
   readonly caches: Caches;
+  readonly topologies: Topologies;
   readonly writer: CliqueWriter;
   readonly podNames: PodNames;
 }

@@ -17,9 +17,12 @@ import { cliqueCrds } from './crds.ts';
 import { GROVE } from './import-grove.ts';
 import { warnOfIgnoredEdits } from './ignored-edits.ts';
 import { reconcileReplica, reconcileSet } from './reconcile.ts';
+import { startBindings, topologyRules } from './sync-bindings.ts';
 import { DEVICE_RULES, replicasOfClaim } from './sync-devices.ts';
+import { startPacking } from './sync-packing.ts';
 import { openStarts } from './sync-pods.ts';
 import { stopOrderPolicy } from './stop-order-policy.ts';
+import { Topologies } from './topologies.ts';
 import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
@@ -51,6 +54,7 @@ export const CLIQUES: Controller<CliqueSettings> = {
   definitions: cliqueCrds(OUR_API),
   policies: stopOrderPolicy(OUR_API),
   rules: cliqueRules(OUR_API),
+  clusterRules: topologyRules(OUR_API),
   converters: [GROVE],
   start: startCliques,
 };
@@ -58,14 +62,15 @@ export const CLIQUES: Controller<CliqueSettings> = {
 const WORKERS = 16;
 
 /**
- * Runs three queues. Start gates have their own queue and connections, so that opening one never waits behind pod
+ * Runs three queues, and two more for topology. Start gates have their own queue and connections, so that opening one never waits behind pod
  * creations. Replicas are reconciled separately, and sets only for validation and status.
  */
 export async function startCliques(runtime: Runtime, settings: CliqueSettings, api = OUR_API): Promise<void> {
-  const caches = await Caches.fill(runtime, api);
+  const [caches, topologies] = await Promise.all([Caches.fill(runtime, api), Topologies.fill(runtime, api)]);
   const prefix = api === OUR_API ? 'clique' : 'grove';
   const podNames = new PodNames(caches);
-  const context: CliqueContext = { ...settings, runtime, caches, podNames, writer: new CliqueWriter(runtime.cluster) };
+  const writer = new CliqueWriter(runtime.cluster);
+  const context: CliqueContext = { ...settings, runtime, caches, topologies, podNames, writer };
   const startWriter = new CliqueWriter(runtime.cluster);
   /** The last failures, by set UID and replica index. */
   const failures = new Map<string, Map<number, TaskFailure[]>>();
@@ -151,6 +156,17 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
     const [was, is] = [before && cliquePodOf(before), after && cliquePodOf(after)];
     const mayStart = is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart));
     enqueueOwner((after ?? before)!, mayStart);
+  });
+
+  startBindings(runtime, `${prefix}-bindings`, topologies.bindings);
+  startPacking(context, `${prefix}-packing`, (set) => sets.addAfter(objectKey(set), statusDelay(set)));
+  topologies.bindings.onChange((before, after) => {
+    if (before && after && isSameJson(before.spec, after.spec)) return;
+    for (const set of caches.sets.all()) {
+      if (topologies.of(set)?.name !== (after ?? before)!.metadata.name) continue;
+      sets.add(objectKey(set));
+      for (const index of caches.indices(set)) replicas.add(`${objectKey(set)}/${index}`);
+    }
   });
 }
 

@@ -16,8 +16,9 @@ import {
 import type { JsonObject } from '../../model/json.ts';
 import { DNS_LABEL, type CliqueApi } from '../model/labels.ts';
 import { ANY_ORDER, DEFAULT_TERMINATION_DELAY, EXPLICIT, IN_ORDER } from '../model/template.ts';
-import { LONGEST_NAMES, MOST_CLIQUES, UNSUPPORTED } from '../model/validate.ts';
+import { LONGEST_NAMES, MOST_CLIQUES } from '../model/validate.ts';
 import { CLAIM_TEMPLATES, resourceSharing } from './sharing-schema.ts';
+import { bindingCrd, KEEPS_CONSTRAINT, TOPOLOGY_CONSTRAINT } from './topology-crd.ts';
 
 const MOST_REPLICAS = 10_000;
 const MOST_GROUP_REPLICAS = 1000;
@@ -30,15 +31,6 @@ function immutable(...fields: string[]): Record<string, string> {
   const rule = (field: string): string =>
     `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`;
   return Object.fromEntries(fields.map((field) => [`${field} cannot be changed`, rule(field)]));
-}
-
-/** Unsupported fields are in the schema so that the server rejects them by name, instead of pruning them. */
-function unsupported(fields: readonly string[]): JsonObject {
-  const schemaOf = (field: string): JsonObject => {
-    const rejection = { description: 'Not supported.', ...rules({ [`${field} is not supported`]: 'false' }) };
-    return field === 'topologyConstraint' ? anyRecord(rejection) : list(anyRecord(), rejection);
-  };
-  return Object.fromEntries(fields.map((field) => [field, schemaOf(field)]));
 }
 
 function sameNames(field: string): string {
@@ -125,9 +117,9 @@ const CLIQUE_TEMPLATE = record(
       sizeRules(AT_LEAST_ONE, `(has(self.minAvailable) ? self.minAvailable : ${AT_LEAST_ONE})`, 'autoScalingConfig'),
     ),
     resourceSharing: resourceSharing(),
-    ...unsupported(UNSUPPORTED.entry),
+    topologyConstraint: TOPOLOGY_CONSTRAINT,
   },
-  { required: ['name', 'spec'], ...rules(immutable('resourceSharing')) },
+  { required: ['name', 'spec'], ...rules({ ...immutable('resourceSharing'), ...KEEPS_CONSTRAINT }) },
 );
 
 const GROUP_TEMPLATE = record(
@@ -137,12 +129,13 @@ const GROUP_TEMPLATE = record(
     ...GROUP_SPEC,
     scaleConfig: autoscaling(MOST_GROUP_REPLICAS),
     resourceSharing: resourceSharing('childCliqueNames'),
-    ...unsupported(UNSUPPORTED.entry),
+    topologyConstraint: TOPOLOGY_CONSTRAINT,
   },
   {
     required: ['name', 'cliqueNames'],
     ...rules({
       ...immutable('cliqueNames', 'minAvailable', 'resourceSharing'),
+      ...KEEPS_CONSTRAINT,
       ...sizeRules('self.replicas', 'self.minAvailable', 'scaleConfig'),
     }),
   },
@@ -166,12 +159,13 @@ const SET_TEMPLATE = record(
     headlessServiceConfig: record({ publishNotReadyAddresses: flag({ default: true }) }),
     resourceClaimTemplates: CLAIM_TEMPLATES,
     resourceSharing: resourceSharing('childCliqueNames', 'childScalingGroupNames'),
-    ...unsupported(UNSUPPORTED.template),
+    topologyConstraint: TOPOLOGY_CONSTRAINT,
   },
   {
     required: ['cliques'],
     ...rules({
       ...immutable('cliqueStartupType', 'resourceClaimTemplates', 'resourceSharing'),
+      ...KEEPS_CONSTRAINT,
       'cliques cannot be added, removed or renamed': sameNames('cliques'),
       'scaling groups cannot be added, removed or renamed': sameNames('podCliqueScalingGroups'),
       'cliques that start in order cannot be reordered': `self.cliqueStartupType == '${ANY_ORDER}' || self.cliques.map(c, c.name) == oldSelf.cliques.map(c, c.name)`,
@@ -212,6 +206,7 @@ const PROGRESS_COLUMNS = numbers({ Scheduled: '.status.scheduledReplicas', Updat
 const BREACH_COLUMN = conditionColumn('MinBreached', 'MinAvailableBreached', 'status', 1);
 
 export const cliqueCrds = ({ group }: CliqueApi): JsonObject[] => [
+  bindingCrd(group),
   definition({
     group,
     kind: 'PodCliqueSet',

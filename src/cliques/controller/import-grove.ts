@@ -3,7 +3,7 @@ import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../.
 import type { Manifest } from '../../model/object.ts';
 import { mnnvlGroupKey } from '../model/compute-domains.ts';
 import { GROVE_API, GROVE_GROUP, MANAGED_BY, OUR_API } from '../model/labels.ts';
-import { unsupportedFields } from '../model/validate.ts';
+import { BINDING } from '../model/topology.ts';
 import { unreadFields } from './unread-fields.ts';
 
 const RENAMED = new Map<string, string>([
@@ -21,7 +21,7 @@ export const GROVE: Converter = {
     'podcliqueset.grove.io before you apply its successor, or apply that in another namespace or under another name.',
   convert(manifest): Conversion | undefined {
     const { group, kind, body } = manifest;
-    if (group === GROVE_GROUP && kind === 'PodCliqueSet') return convertSet(manifest);
+    if (group === GROVE_GROUP && (kind === 'PodCliqueSet' || kind === BINDING)) return regroup(manifest);
     if (group === GROVE_GROUP || group === `scheduler.${GROVE_GROUP}`) {
       const because =
         SCALABLE.test(kind) || kind === 'PodGang' ? 'it follows from its PodCliqueSet' : 'it is not supported';
@@ -33,11 +33,11 @@ export const GROVE: Converter = {
   },
 };
 
-function convertSet(manifest: Manifest): Conversion {
+function regroup(manifest: Manifest): Conversion {
   const { kind, body } = manifest;
   const metadata = authoredMetadata(manifest);
   const set = renamed({ apiVersion: OUR_API.apiVersion, kind, metadata, spec: body.spec }) as JsonObject;
-  const paths = [...unsupportedFields(body), ...unreadFields(set)];
+  const paths = unreadFields(set);
   for (const path of paths) delete (recordAt(set, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
   return { objects: [set], dropped: paths.map((path) => ({ path, because: 'it is not supported' })) };
 }

@@ -3,8 +3,11 @@ import { condition, withTransitionTimes, writeStatus } from '../../controller-ru
 import { conditionOf } from '../../kube/conditions.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, recordAt, textAt } from '../../model/json.ts';
+import { gangScope } from '../model/pack-scopes.ts';
+import { podGangTopology } from '../model/pod-group-topology.ts';
 import type { CliquePod } from '../model/pod.ts';
 import { standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
+import type { Topology } from '../model/topology.ts';
 import { POD_GANG_API_VERSION, type Caches } from './caches.ts';
 import type { CliqueContext } from './context.ts';
 import { ownedBy, setLabels, syncChildren, withoutOwnKeys } from './sync-children.ts';
@@ -17,7 +20,8 @@ export async function syncPodGangs(context: CliqueContext, replica: Replica): Pr
   // A set that was never valid has no pods. One whose last edit is invalid still has its pods replaced.
   if (!podGangs || (replica.isWanted && !textAt(replica.set, 'status', 'currentGenerationHash'))) return;
   const gangs = [...groupBy(inGrovesOrder(replica), (clique) => clique.gang)];
-  const declared = gangs.map(([name, cliques]) => podGang(replica, name, cliques));
+  const topology = context.topologies.of(replica.set);
+  const declared = gangs.map(([name, cliques]) => podGang(replica, name, cliques, topology));
   await syncChildren(context, replica, podGangs, declared);
   await context.writer.each(gangs, async ([name, cliques]) => {
     const live = podGangs.get(replica.set.metadata.namespace!, name);
@@ -42,7 +46,9 @@ function inGrovesOrder(replica: Replica): Clique[] {
   return [...standaloneCliques(replica), ...members];
 }
 
-function podGang({ set, template }: Replica, name: string, cliques: readonly Clique[]): ChildManifest {
+function podGang(replica: Replica, name: string, cliques: readonly Clique[], topology?: Topology): ChildManifest {
+  const { set, template } = replica;
+  const packing = podGangTopology(gangScope(replica, cliques, topology), topology);
   const namespace = set.metadata.namespace!;
   const labels = {
     ...withoutOwnKeys(set.metadata.labels),
@@ -50,10 +56,11 @@ function podGang({ set, template }: Replica, name: string, cliques: readonly Cli
     'app.kubernetes.io/component': 'podgang',
     'grove.io/scheduler-name': textAt(cliques[0]!.template.podSpec, 'schedulerName') || 'default-scheduler',
   };
-  const annotations = withoutOwnKeys(set.metadata.annotations);
+  const annotations = { ...withoutOwnKeys(set.metadata.annotations), 'grove.io/topology-name': packing.topologyName };
   const podgroups = cliques.map((clique) => ({
     name: clique.name,
     minReplicas: clique.minAvailable,
+    topologyConstraint: packing.podGroups.get(clique.name),
     podReferences: clique.pods
       .map((pod) => pod.object.metadata.name)
       .sort()
@@ -63,7 +70,7 @@ function podGang({ set, template }: Replica, name: string, cliques: readonly Cli
     apiVersion: POD_GANG_API_VERSION,
     kind: 'PodGang',
     metadata: { namespace, name, labels, annotations, ownerReferences: ownedBy(set) },
-    spec: { podgroups, priorityClassName: template.priorityClassName },
+    spec: { podgroups, priorityClassName: template.priorityClassName, ...packing.spec },
   };
 }
 

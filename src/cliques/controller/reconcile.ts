@@ -27,6 +27,7 @@ import {
   syncComputeDomains,
   watchDevices,
 } from './sync-devices.ts';
+import { labelOverduePods } from './sync-packing.ts';
 import { createFirstPods, createMissingPods, liftGangGates, removeExcessPods } from './sync-pods.ts';
 import { adoptGroveHashes, releaseGroveFinalizers } from './takeover.ts';
 import { isConflict, throwFirst } from './writer.ts';
@@ -61,9 +62,11 @@ export async function reconcileSet(
     .presentIndices(set)
     .map((index) => caches.replica(set, index))
     .filter((replica) => replica.isWanted);
+  const topology = context.topologies.statusOf(set, replicas);
   const failures = caches.indices(set).flatMap(failuresOf);
-  const status = setStatus({ set, replicas, specError, failures }, now);
-  if (specError) runtime.events.record(set, 'Warning', INVALID, specError);
+  const refusal = specError ? { reason: INVALID, message: specError } : context.topologies.refusalOf(set);
+  const status = setStatus({ set, replicas, refusal, failures, topology }, now);
+  if (refusal) runtime.events.record(set, 'Warning', refusal.reason, refusal.message);
   for (const { code, description } of failures.slice(0, 1)) runtime.events.record(set, 'Warning', code, description);
 
   const changed = replicas
@@ -154,6 +157,7 @@ const TASKS: readonly Task[] = [
   { code: DEVICE_FAILED, run: syncComputeDomains },
   { code: DEVICE_FAILED, run: createClaims, runsIfInvalid: true },
   { code: 'UpdateFailed', run: stepRollingUpdate, requestsStop: true },
+  { code: 'PodLabelFailed', run: labelOverduePods, runsIfInvalid: true },
   { code: 'StopFailed', run: stopInOrder, runsIfInvalid: true },
   { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
   { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },

@@ -184,29 +184,40 @@ function updateProgress(replica: Replica, rollout: Rollout, now: number): JsonOb
 const MOST_ERRORS = 10;
 const LONGEST_MESSAGE = 2048;
 
+export type NotReady = Pick<DesiredCondition, 'reason' | 'message'>;
+
+export interface TopologyStatus {
+  readonly conditions: readonly DesiredCondition[];
+  /** Set if a replica is unavailable for want of a domain. */
+  readonly lack?: NotReady;
+}
+
 interface SetState {
   readonly set: LiveObject;
   /** The wanted replicas that have any live object. */
   readonly replicas: readonly Replica[];
-  readonly specError: string | undefined;
+  /** Why its spec is not acted on. */
+  readonly refusal: NotReady | undefined;
+  readonly topology: TopologyStatus;
   readonly failures: readonly TaskFailure[];
 }
 
 export function setStatus(state: SetState, now: number): JsonObject {
-  const { set, replicas, specError, failures } = state;
+  const { set, replicas, refusal, failures, topology } = state;
   const earlier = recordAt(set, 'status');
-  const progress = specError ? (earlier.updateProgress as JsonObject | undefined) : setUpdateProgress(state, now);
+  const progress = refusal ? (earlier.updateProgress as JsonObject | undefined) : setUpdateProgress(state, now);
   const ready = readiness(state, progress);
+  const conditions = [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }, ...topology.conditions];
   return {
     observedGeneration: set.metadata.generation,
     replicas: replicas.length,
     availableReplicas: replicas.filter(isReplicaAvailable).length,
     updatedReplicas: replicas.filter((replica) => replica.cliques.every(isUpdated)).length,
     hpaPodSelector: selectorText(setLabels(set)),
-    currentGenerationHash: specError ? earlier.currentGenerationHash : templateOf(set).hash,
+    currentGenerationHash: refusal ? earlier.currentGenerationHash : templateOf(set).hash,
     updateProgress: progress,
     lastErrors: lastErrors(set, failures, now),
-    conditions: withTransitionTimes(set, [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }], now),
+    conditions: withTransitionTimes(set, conditions, now),
   };
 }
 
@@ -223,14 +234,16 @@ function lastErrors(object: LiveObject, failures: readonly TaskFailure[], now: n
   });
 }
 
-function readiness({ set, replicas, specError, failures }: SetState, progress?: JsonObject): DesiredCondition {
+function readiness(state: SetState, progress?: JsonObject): DesiredCondition {
+  const { set, replicas, refusal, failures, topology } = state;
   const not = (reason: string, message: string): DesiredCondition => condition('Ready', false, reason, message);
   const [available, wanted] = [replicas.filter(isReplicaAvailable).length, templateOf(set).replicas];
   const count = `${available} of ${wanted} replicas are available`;
-  if (specError) return not(INVALID, specError);
+  if (refusal) return not(refusal.reason, refusal.message);
   if (available < wanted) {
     const [failure] = failures;
     if (failure) return not(failure.code, failure.description);
+    if (topology.lack) return not(topology.lack.reason, topology.lack.message);
     const first = replicas.find((replica) => !isReplicaAvailable(replica));
     return not('Waiting', (first && cliqueWaits(first)[0]?.message) ?? count);
   }

@@ -6,6 +6,8 @@ import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { withChannel } from '../model/compute-domains.ts';
 import { apiOf, GROVE_API, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
+import { gangScope } from '../model/pack-scopes.ts';
+import { podGroupMembers } from '../model/pod-group-topology.ts';
 import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
@@ -62,18 +64,16 @@ export async function syncPodGroups(context: CliqueContext, replica: Replica): P
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
   const { labels, annotations } = replica.set.metadata;
   const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
+  const topology = context.topologies.of(replica.set);
   const [queue = 'default'] = queuesOf(replica.set);
   const declared = [...groupBy(replica.cliques, (clique) => clique.gang)].map(([gang, cliques]) => ({
     apiVersion: `${group}/${version}`,
     kind: 'PodGroup',
     metadata: childMetadata(replica, gang, 'podgang', inherited),
     spec: {
-      minMember: cliques.reduce((sum, clique) => sum + clique.minAvailable, 0),
       queue,
       priorityClassName: replica.template.priorityClassName,
-      ...(scheduler === 'volcano'
-        ? { subGroupPolicy: cliques.map(subGroupPolicy) }
-        : { subGroups: cliques.map(({ name, minAvailable }) => ({ name, minMember: minAvailable })) }),
+      ...podGroupMembers(scheduler, gangScope(replica, cliques, topology), topology),
     },
   }));
   // KAI moves a PodGroup between queues by itself.
@@ -199,16 +199,6 @@ function podClique(replica: Replica, clique: Clique): ChildManifest {
 
 function limitsOf({ minReplicas, maxReplicas, metrics }: Autoscaling): JsonObject {
   return { minReplicas, maxReplicas, metrics: metrics.length > 0 ? [...metrics] : undefined };
-}
-
-function subGroupPolicy({ name, minAvailable, template: { api } }: Clique): JsonObject {
-  return {
-    name,
-    subGroupSize: minAvailable,
-    minSubGroups: 1,
-    labelSelector: { matchLabels: { [api.labels.clique]: name } },
-    matchLabelKeys: [api.labels.clique],
-  };
 }
 
 /** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */

@@ -1,9 +1,10 @@
 // Creates and deletes a replica's pods, and releases them from their gang's scheduling gate and their start annotation.
 import { hasStatus } from '../../cluster/port.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
-import { listAt, textAt } from '../../model/json.ts';
+import { listAt, recordAt, textAt } from '../../model/json.ts';
 import { placeableGangs, startableCliques } from '../model/gates.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
+import { packedSpec } from '../model/packing.ts';
 import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
 import { controllerUidOf, freeIndices, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
@@ -80,7 +81,8 @@ async function createPod(
   const address = { type: caches.pods.type, namespace: owner.metadata.namespace!, name };
   try {
     const body = cliquePodManifest(replica, clique, { name, index, isGated, waitImage });
-    caches.pods.wrote(await runtime.cluster.create(address, body));
+    const spec = packedSpec(recordAt(body, 'spec'), replica, clique, context.topologies.of(replica.set));
+    caches.pods.wrote(await runtime.cluster.create(address, { ...body, spec }));
   } catch (error) {
     const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
     if (!existing) throw error;

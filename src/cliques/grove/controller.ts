@@ -2,9 +2,10 @@
 import type { Controller, Runtime } from '../../controller-runtime/runtime.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { CliqueSettings } from '../controller/context.ts';
-import { cliqueRules, CLIQUES, startCliques } from '../controller/controller.ts';
+import { cliqueRules, startCliques } from '../controller/controller.ts';
 import { cliqueCrds } from '../controller/crds.ts';
 import { stopOrderPolicy } from '../controller/stop-order-policy.ts';
+import { topologyRules } from '../controller/sync-bindings.ts';
 import { GROVE_API } from '../model/labels.ts';
 import { OPERATOR_WATCH_RULES, watchGroveOperator } from './operator-watch.ts';
 import { POD_GANG_CRD, POD_GANG_GROUP } from './pod-gang-crd.ts';
@@ -22,7 +23,7 @@ export const GROVE_CLIQUES: Controller<CliqueSettings> = {
     { apiGroups: [POD_GANG_GROUP], resources: ['podgangs/status'], verbs: ['patch'] },
     { apiGroups: [POD_GANG_GROUP], resources: ['podgangs/finalizers'], verbs: ['update'] },
   ],
-  clusterRules: [...(CLIQUES.clusterRules ?? []), ...OPERATOR_WATCH_RULES],
+  clusterRules: [...topologyRules(GROVE_API), ...OPERATOR_WATCH_RULES],
   converters: [],
   start: serveGrove,
 };

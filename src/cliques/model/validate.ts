@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
+import { listAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
@@ -16,6 +16,7 @@ import {
   type Scalable,
   type SetTemplate,
 } from './template.ts';
+import { BINDING, bindingFaults, constraintFaults } from './topology.ts';
 import { deviceFaults } from './validate-devices.ts';
 
 export interface CliqueFault {
@@ -35,7 +36,9 @@ export function cliqueOrderProblems(object: KubeObject): Problem[] {
 
 /** Validates all but the start-up order. Grove's sets are skipped, since Grove enforces its own rules. */
 export function fieldProblems(object: KubeObject): Problem[] {
-  return isCliqueSet(object) && object.group === OUR_GROUP ? toProblems(object, fieldFaults(object.body)) : [];
+  if (object.group !== OUR_GROUP) return [];
+  if (object.kind === BINDING) return toProblems(object, [...bindingFaults(object.body)]);
+  return isCliqueSet(object) ? toProblems(object, fieldFaults(object.body)) : [];
 }
 
 function toProblems(object: KubeObject, faults: readonly CliqueFault[]): Problem[] {
@@ -47,12 +50,6 @@ export const LONGEST_NAMES = 45;
 export const MOST_CLIQUES = 64;
 const MOST_PODS = 100_000;
 
-/** Grove's fields that Tideway does not implement. `entry` is a clique or a scaling group. */
-export const UNSUPPORTED = {
-  template: ['topologyConstraint'],
-  entry: ['topologyConstraint'],
-} as const;
-
 /** Lists why a Tideway PodCliqueSet cannot run. The CRD's schema already rejects most of these. */
 export const cliqueSetFaults = (set: JsonObject): CliqueFault[] => [...orderFaults(set), ...fieldFaults(set)];
 
@@ -62,22 +59,14 @@ function fieldFaults(set: JsonObject): CliqueFault[] {
   if (cliques.length === 0 || Math.max(cliques.length, groups.length) > MOST_CLIQUES)
     return [{ path: [...TEMPLATE_PATH, 'cliques'], message: `a set has 1 to ${MOST_CLIQUES} cliques` }];
   return [
-    ...unsupportedFields(set).map((path) => ({ path, message: `${path.at(-1)} is not supported` })),
     ...nameFaults(template),
     ...duplicateFaults(template),
     ...sizeFaults(template),
     ...cliques.flatMap((clique) => [...podFaults(clique)]),
     ...schedulerFaults(set, template),
+    ...constraintFaults(set),
     ...deviceFaults(set),
   ];
-}
-
-export function unsupportedFields(set: JsonObject): Path[] {
-  const { cliques, groups } = templateOf(set);
-  return [
-    ...UNSUPPORTED.template.map((field) => [...TEMPLATE_PATH, field]),
-    ...[...cliques, ...groups].flatMap(({ path }) => UNSUPPORTED.entry.map((field) => [...path, field])),
-  ].filter((path) => (valueAt(set, ...path) ?? undefined) !== undefined);
 }
 
 function* nameFaults({ name: setName, cliques, groups }: SetTemplate): Iterable<CliqueFault> {

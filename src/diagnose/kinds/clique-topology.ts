@@ -1,3 +1,4 @@
+import { STOPPING_ANNOTATION } from '../../cliques/model/labels.ts';
 import { domainWait } from '../../cliques/model/packing.ts';
 import type { Replica } from '../../cliques/model/replica.ts';
 import { BINDING, topologyFaults, topologyOf } from '../../cliques/model/topology.ts';
@@ -32,11 +33,12 @@ export async function topologyCauses(
     const wait = nodes && domainWait(replica, topology, nodes);
     if (!wait) return [];
     const { message, pod, packed } = wait;
-    const selector = Object.entries(packed?.labels ?? {}).map((label) => label.join('='));
+    const cliques = packed?.cliques.map(({ name }) => `podclique.${set.group}/${name}`) ?? [];
+    // Deleting pods would not do, since each replacement joins those that are left.
     const again: Repair = {
       risk: 'disruptive',
-      text: `Delete the pods of ${packed?.title}, so that the scheduler chooses again.`,
-      kubectl: ['delete', 'pods', '-n', set.namespace, '-l', selector.join()],
+      text: `Have ${packed?.title} recreated, so that the scheduler chooses again.`,
+      kubectl: ['annotate', ...cliques, '-n', set.namespace, `${STOPPING_ANNOTATION}=Repacked`],
     };
     return {
       text: message,

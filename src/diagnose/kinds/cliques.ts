@@ -12,6 +12,7 @@ import { inspect, safeRepair } from '../causes/repairs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
 import { isTerminating, present, type ExistingObject } from '../live/observed-object.ts';
+import { topologyCauses } from './clique-topology.ts';
 
 const MOST_CAUSES = 10;
 /** The controller has this long to begin stopping a deleted set before its absence is suspected. */
@@ -30,11 +31,10 @@ export const cliqueSetExplainer: Explainer = {
       repairs: [inspect(subject)],
     }));
     const replicas = await replicasOf(subject, reader);
-    const waits = replicas
-      .filter((replica) => !isReplicaAvailable(replica))
-      .slice(0, MOST_CAUSES)
-      .flatMap(cliqueWaits);
-    const causes = waits
+    const unavailable = replicas.filter((replica) => !isReplicaAvailable(replica)).slice(0, MOST_CAUSES);
+    const ofTopology = await topologyCauses(subject, unavailable, reader);
+    const causes = unavailable
+      .flatMap(cliqueWaits)
       .filter(({ isRootCause }) => isRootCause)
       .map(({ message, pods: [pod] }): StuckCause => ({
         text: message,
@@ -45,7 +45,7 @@ export const cliqueSetExplainer: Explainer = {
         severity: 'waiting',
         repairs: pod ? [] : [inspect(subject)],
       }));
-    const found = [...refusals, ...causes];
+    const found = [...refusals, ...ofTopology, ...causes];
     return (found.length > 0 ? found : updateCauses(subject, replicas)).slice(0, MOST_CAUSES);
   },
 

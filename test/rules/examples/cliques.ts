@@ -1,4 +1,4 @@
-import { conditions, finalizer, reports, status } from '../example.ts';
+import { conditions, finalizer, passive, reports, status } from '../example.ts';
 
 const ours = 'PodCliqueSet.tideway.dev/v1alpha1 llm';
 const groves = (spec = '') =>
@@ -21,4 +21,5 @@ export default [
   status(`${groves()} status: {${counts(2, 2)}, ${invalid(2)}}`, 'failed'),
   status(`${groves()} status: {${counts(2, 2)}, ${invalid(1)}}`, 'ready'),
   finalizer(groves(), 'grove.io/podcliqueset.grove.io'),
+  ...passive('ClusterTopologyBinding.grove.io/v1alpha1 dc'),
 ];
