@@ -5,12 +5,22 @@ import { EVIDENCE, type Deployer, type TreeOrder } from './contract/deployer.ts'
 import { eno } from './eno/eno.ts';
 import { flux } from './flux/flux.ts';
 import { helm } from './helm/helm.ts';
+import { helmfile } from './helmfile/helmfile.ts';
 import { kapp } from './kapp/kapp.ts';
 import { kubectl } from './kubectl/kubectl.ts';
 import { tideway } from './tideway/tideway.ts';
 
 /** Every deployer. The earlier one wins a tie, in detection and among equally small fixes. */
-export const DEPLOYERS: Readonly<Record<DeployerName, Deployer>> = { argocd, flux, helm, eno, kapp, kubectl, tideway };
+export const DEPLOYERS: Readonly<Record<DeployerName, Deployer>> = {
+  argocd,
+  flux,
+  helm,
+  helmfile,
+  eno,
+  kapp,
+  kubectl,
+  tideway,
+};
 
 export const ALL_DEPLOYERS: readonly Deployer[] = Object.values(DEPLOYERS);
 

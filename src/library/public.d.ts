@@ -64,7 +64,7 @@ export interface Finding {
 
 export interface CheckOptions {
   /** By default it is detected. */
-  readonly as?: 'argocd' | 'helm' | 'flux' | 'kapp' | 'eno' | 'kubectl' | 'tideway';
+  readonly as?: 'argocd' | 'helm' | 'helmfile' | 'flux' | 'kapp' | 'eno' | 'kubectl' | 'tideway';
   readonly phase?: Phase;
   /** A git ref or a folder to update from. */
   readonly against?: string;

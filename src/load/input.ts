@@ -164,7 +164,11 @@ function toInput(
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
   const isOfApplication = isChart && entries.every(({ path }) => applicationCharts?.has(path));
-  const deployer = options.as ?? (isOfApplication ? 'argocd' : deployerOf(entries, manifests, isChart));
+  const isHelmfile = entries.some(({ kind }) => kind === 'helmfile');
+  // Only helmfile and Tideway deploy a helmfile, and helmfile deploys nothing else.
+  const given = options.as === 'tideway' || (!isHelmfile && options.as !== 'helmfile') ? options.as : undefined;
+  const deployer =
+    given ?? (isHelmfile ? 'helmfile' : isOfApplication ? 'argocd' : deployerOf(entries, manifests, isChart));
   const level = { manifests, namespace: options.namespace, deployer };
   const nodes = entries.flatMap((entry) => entry.nodes);
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });

@@ -111,7 +111,7 @@ export interface Note {
   /** Set on an unread source that the deployer could not read either. */
   readonly defect?: Defect;
   /** Set on an unread chart, overlay or file that no source refers to. Its path is the same in every revision. */
-  readonly entryPoint?: { readonly kind: 'Chart' | 'Overlay' | 'File'; readonly path: string };
+  readonly entryPoint?: { readonly kind: 'Chart' | 'Overlay' | 'Helmfile' | 'File'; readonly path: string };
 }
 
 export interface Facts {

@@ -5,7 +5,7 @@ export interface StackId {
   readonly name: string;
 }
 
-export const DEPLOYER_NAMES = ['argocd', 'helm', 'flux', 'kapp', 'eno', 'kubectl', 'tideway'] as const;
+export const DEPLOYER_NAMES = ['argocd', 'helm', 'helmfile', 'flux', 'kapp', 'eno', 'kubectl', 'tideway'] as const;
 export type DeployerName = (typeof DEPLOYER_NAMES)[number];
 
 export interface Stack {

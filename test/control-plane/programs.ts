@@ -3,9 +3,16 @@ import { accessSync, constants, existsSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
 export type Program =
-  'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kube-scheduler' | 'kubelet' | 'kubectl' | 'helm';
+  | 'etcd'
+  | 'kube-apiserver'
+  | 'kube-controller-manager'
+  | 'kube-scheduler'
+  | 'kubelet'
+  | 'kubectl'
+  | 'helm'
+  | 'helmfile';
 
-const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm=4'];
+const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm=4', 'helmfile=1'];
 // Relative to the working folder, which is the repository's root, so that this file also works when bundled.
 const PREFIX = resolve('.tools', 'kubernetes');
 
@@ -19,7 +26,7 @@ export function findProgram(name: Program): string {
   if (installed) return installed;
   throw new Error(
     `${name} was not found, and ${failure ?? 'conda-forge did not supply it'}. The live tests need etcd, ` +
-      'kube-apiserver, kube-controller-manager, kubectl (Kubernetes 1.34) and helm 4. Put them on PATH or in the ' +
+      'kube-apiserver, kube-controller-manager, kubectl (Kubernetes 1.34), helm 4 and helmfile 1. Put them on PATH or in the ' +
       'folder named by KUBEBUILDER_ASSETS, or install micromamba and they will be fetched from conda-forge.',
   );
 }
@@ -28,7 +35,8 @@ export function findProgram(name: Program): string {
 export function putClientsOnPath(): void {
   // If it has to be installed, the clients come with it, in matching versions.
   findProgram('kube-apiserver');
-  process.env.PATH = [dirname(findProgram('helm')), dirname(findProgram('kubectl')), ...pathFolders()].join(delimiter);
+  const clients = ['helm', 'kubectl', 'helmfile'] as const;
+  process.env.PATH = [...clients.map((name) => dirname(findProgram(name))), ...pathFolders()].join(delimiter);
 }
 
 /** Returns what went wrong, if anything did. */

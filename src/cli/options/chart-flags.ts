@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { InvalidArgumentError, type Command } from 'commander';
 import type { ChartOptions } from '../../load/config/chart-options.ts';
+import { withHelmfileFlags } from './helmfile-flags.ts';
 import { repeated } from './repeated.ts';
 
-/** The flags that mean what they mean to Helm. */
+/** The flags that mean what they mean to Helm and to helmfile. */
 export function withChartFlags(command: Command): Command {
-  return command
+  return withHelmfileFlags(command)
     .option('--values <file>', 'a values file for a chart; - is standard input; may be repeated', valuesFiles)
     .option('--set <key=value>', 'a value for a chart; may be repeated', repeated)
     .option('--set-string <key=value>', 'the same, always as text', repeated)

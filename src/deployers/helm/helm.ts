@@ -5,6 +5,7 @@ import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
 import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { immutableChanges } from '../../kube/immutable-fields.ts';
 import { compareText } from '../../model/collections.ts';
 import { orderReason, type BarrierName, type EventId, type Unmet } from '../../model/graph.ts';
@@ -225,9 +226,15 @@ function batchesOf(objects: readonly KubeObject[], kinds: readonly string[]): Ku
   return runsOf(sorted, ({ kind }) => kind);
 }
 
-/** Returns the Helm settings of a stack: those of its HelmRelease, or else the user's. */
+/** Returns the Helm settings of a stack: those of its HelmRelease or helmfile, or else the user's. */
 function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'] {
   if (!owner) return plan.input.settings.helm;
+  if (isHelmfileRelease(owner)) {
+    const { wait, deleteWait, waitForJobs } = releaseSpecOf(owner);
+    const { version } = plan.input.settings.helm;
+    const waits = plan.input.phase === 'teardown' ? deleteWait : wait;
+    return { version, wait: !waits ? 'none' : waits === 'legacy' || version === 3 ? 'legacy' : 'watcher', waitForJobs };
+  }
   const action = plan.input.phase === 'teardown' ? 'uninstall' : removed ? 'upgrade' : 'install';
   const disables = (field: string): boolean => valueAt(owner.body, 'spec', action, field) === true;
   const strategy = textAt(owner.body, 'spec', 'waitStrategy', 'name') === 'legacy' ? 'legacy' : 'watcher';

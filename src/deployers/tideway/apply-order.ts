@@ -34,6 +34,7 @@ export function syncWaveOf({ annotations }: KubeObject): number {
 /** Adds the install or update of a tree of stacks to a plan: hooks, waves and readiness groups. */
 export class ApplyOrder {
   readonly starts = new Map<KubeObject, EventId>();
+  readonly ends = new Map<KubeObject, EventId>();
   readonly #plan: Plan;
   readonly #options: TreeOptions;
   readonly #home: KubeObject | undefined;
@@ -97,7 +98,9 @@ export class ApplyOrder {
     const [first] = plan.lifecyclesOf(owner);
     if (first) plan.wait(start, [first.applied], orderReason(BY_TIDEWAY, because));
     this.starts.set(owner, start);
-    return this.stack(child, start);
+    const end = this.stack(child, start);
+    this.ends.set(owner, end);
+    return end;
   }
 
   #addUnwritten(object: KubeObject): void {

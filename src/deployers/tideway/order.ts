@@ -12,6 +12,7 @@ import { closeWindows } from '../../prove/break-cycles.ts';
 import type { TidewayPlan, TreeOptions } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
 import { linkDependsOn } from '../flux/flux.ts';
+import { linkReleaseDeletions, linkReleases } from '../helmfile/needs.ts';
 import { ApplyOrder } from './apply-order.ts';
 import { DeleteOrder, REVERSED_ORDER } from './delete-order.ts';
 import { BY_TIDEWAY, whenHookIsDone } from './hook-order.ts';
@@ -24,6 +25,7 @@ export function planTideway(root: Stack, input: PlanInput, options: TreeOptions)
   if (input.phase === 'teardown') addTeardown(plan, root, options, home);
   else addRollout(plan, root, options, home);
   linkStatedOrder(plan);
+  linkReleaseDeletions(plan, REVERSED_ORDER);
   linkPatches(plan);
   linkNeeds(plan, steeringNeeds(input.knowledge), true);
   linkContainers(plan, home);
@@ -66,6 +68,7 @@ function addRollout(plan: Plan, root: Stack, options: TreeOptions, home: KubeObj
   const placed = tombstones.filter(({ object }) => keepsPlace(object));
   const end = applyOrder.stack(root, START, placed);
   if (root.children.length > 0) linkDependsOn(plan, applyOrder.starts);
+  linkReleases(plan, applyOrder.starts, applyOrder.ends);
   const rest = tombstones.filter(({ object }) => !keepsPlace(object));
   for (const lifecycle of rest) {
     const { deleting } = plan.remove(lifecycle, START, AFTER_ROLLOUT);

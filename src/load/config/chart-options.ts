@@ -18,12 +18,27 @@ export interface ChartOptions {
   readonly skipCrds?: boolean;
   readonly postRenderer?: string;
   readonly postRendererArgs?: readonly string[];
+  /** For a helmfile: its environment, and the selectors of which a release must match one. */
+  readonly environment?: string;
+  readonly selector?: readonly string[];
 }
 
 /** Picks these options out of a command's flags. */
 export function chartOptionsOf(flags: ChartOptions): ChartOptions {
   const { values, setJson, set, setString, setFile, setLiteral, skipCrds, postRenderer, postRendererArgs } = flags;
-  return { values, setJson, set, setString, setFile, setLiteral, skipCrds, postRenderer, postRendererArgs };
+  return {
+    environment: flags.environment,
+    selector: flags.selector,
+    values,
+    setJson,
+    set,
+    setString,
+    setFile,
+    setLiteral,
+    skipCrds,
+    postRenderer,
+    postRendererArgs,
+  };
 }
 
 export function givesValues(options: ChartOptions): boolean {

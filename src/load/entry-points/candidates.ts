@@ -1,5 +1,5 @@
 import { basename, dirname, join, parse, resolve } from 'node:path';
-import { cached } from '../../model/collections.ts';
+import { cached, distinct } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import { isRecord, listAt, textAt } from '../../model/json.ts';
 import type { LoadContext } from '../context/load-context.ts';
@@ -23,12 +23,13 @@ import { chartNamed } from '../remote/remote.ts';
 import { chartSettingsOf } from '../render/helm/chart-settings.ts';
 import { releaseNamedAfterChart, releaseNamedAfterPath } from '../render/helm/release-name.ts';
 import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
+import { helmfileWith, isHelmfile } from '../sources/helmfile/find-helmfiles.ts';
 import { parseDocuments, readValue, type Document } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn } from '../yaml/manifests.ts';
 
-/** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
+/** A file, overlay, chart or helmfile among the user's paths. It is an entry point unless another one refers to it. */
 export interface Candidate {
-  readonly kind: 'file' | 'kustomize' | 'helm' | 'remote';
+  readonly kind: 'file' | 'kustomize' | 'helm' | 'remote' | 'helmfile';
   readonly path: string;
   /** The file itself, its kustomization.yaml or its Chart.yaml. A source that reads this file owns the candidate. */
   readonly marker: string;
@@ -52,10 +53,12 @@ export function findCandidates(context: LoadContext, messages: LoadMessages, eve
       messages.problems.push({ message: fault });
     } else if (isRemote || given === STANDARD_INPUT) {
       found = [{ kind: isRemote ? 'remote' : 'file', path: given, marker: given }];
+    } else if (isHelmfile(path)) {
+      found = [{ kind: 'helmfile', path, marker: path }];
     } else if (kindOfPath(path) === 'folder') {
       const named = toolAt(path);
       const looksInside = !named || (everywhere && named.kind === 'kustomize' && kindOfPath(join(path, '.git')));
-      found = looksInside ? candidatesUnder(path, context, messages) : [named];
+      found = looksInside ? candidatesUnder(path, context, messages, everywhere) : [named];
     } else if (isToolFile(path) && kindOfPath(path)) {
       found = [toolAt(dirname(path))!];
     } else if (!context.isConfig(path)) {
@@ -78,7 +81,8 @@ function toolAt(path: string): Candidate | undefined {
   return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
 }
 
-function candidatesUnder(top: string, context: LoadContext, messages: LoadMessages): Candidate[] {
+/** Without `everywhere`, only a helmfile in the top folder counts. */
+function candidatesUnder(top: string, context: LoadContext, messages: LoadMessages, everywhere: boolean): Candidate[] {
   const { ignore = [] } = context.config;
   const { confined, lenient } = context.options;
   // A link in a submodule may lead to the checkout around it.
@@ -99,11 +103,20 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
   const toolIn = (folder: string): Candidate | undefined => cached(tools, folder, () => toolAt(folder));
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
-  const files = filesUnder(top, { messages, enter }).filter(
+  const all = filesUnder(top, { messages, enter });
+  const helmfiles = distinct(all.flatMap((file) => helmfileWith(file) ?? [])).filter(
+    (path) => (everywhere || (dirname(path) === top && !confined)) && isWanted(path),
+  );
+  const files = all.filter(
     (file) =>
-      MANIFEST_FILE.test(file) && !context.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
+      MANIFEST_FILE.test(file) &&
+      !context.isConfig(file) &&
+      toolIn(dirname(file))?.marker !== file &&
+      !helmfiles.includes(file) &&
+      isWanted(file),
   );
   return [
+    ...helmfiles.map((path) => ({ kind: 'helmfile', path, marker: path, foundIn: top }) as const),
     ...files.map((path) => ({ kind: 'file', path, marker: path, foundIn: top }) as const),
     ...[...tools.values()].flatMap((tool) => (tool ? { ...tool, foundIn: top } : [])),
   ];
@@ -111,7 +124,7 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
 
 /** Whether it is a Kustomize component or a library chart, which cannot be rendered alone. */
 export function isComponent({ kind, marker, foundIn }: Candidate): boolean {
-  if (kind === 'file' || !foundIn) return false;
+  if (kind === 'file' || kind === 'helmfile' || !foundIn) return false;
   const document = readValue(marker);
   return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
 }
@@ -119,16 +132,23 @@ export function isComponent({ kind, marker, foundIn }: Candidate): boolean {
 /** The release names in the helmfiles found. Next to a GitOps tree, these releases bootstrap a new cluster. */
 export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
   return candidates
-    .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && relativePath(foundIn, path).includes('helmfile'))
+    .filter(
+      ({ kind, path, foundIn }) =>
+        (kind === 'file' || kind === 'helmfile') && foundIn && relativePath(foundIn, path).includes('helmfile'),
+    )
     .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path))
     .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
 }
 
 export function readCandidate(candidate: Candidate, context: LoadContext): Promise<Content> {
   const { kind, path, marker, foundIn } = candidate;
-  const { namespace, release, values } = context.options;
-  return context.once(['candidate', path, namespace, release, values], async () => {
+  const { namespace, release, values, environment, selector } = context.options;
+  return context.once(['candidate', path, namespace, release, values, environment, selector], async () => {
     if (kind === 'file') return foundIn ? context.found(path) : readNamed(path, context);
+    if (kind === 'helmfile') {
+      const { readHelmfile } = await import('../sources/helmfile/read-helmfile.ts');
+      return readHelmfile(folderOf(path, context), !foundIn, context);
+    }
     try {
       return await render(candidate, context);
     } catch (error) {

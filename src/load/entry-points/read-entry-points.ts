@@ -89,7 +89,8 @@ async function readTree(
   references: ReferenceIndex,
   hasOtherCandidates: boolean,
 ): Promise<Tree> {
-  const { namespace, follow } = context.options;
+  const { namespace } = context.options;
+  const follow = context.options.follow || candidate.kind === 'helmfile';
   const content = isComponent(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, context);
   const parent = {
     context: follow || !context.options.live ? context : context.offline(),

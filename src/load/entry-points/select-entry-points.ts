@@ -64,7 +64,9 @@ export interface EntryGroup {
 export function groupEntryPoints(entries: readonly EntryPoint[]): EntryGroup[] {
   const named = entries.filter(({ foundIn }) => !foundIn);
   const tools = named.filter(({ kind }) => kind !== 'file');
-  const conflicting = new Set(overlap(tools.map((entry) => [entry])) ? tools : []);
+  const isOverlapping = overlap(tools.map((entry) => [entry]));
+  // helmfile deploys nothing but its own releases.
+  const conflicting = new Set(tools.filter(({ kind }) => isOverlapping || (kind === 'helmfile' && entries.length > 1)));
   const standsAlone = (entry: EntryPoint): boolean =>
     entry.foundIn ? entry.kind !== 'file' || entry.holdsItself || entry.isLeftOut : conflicting.has(entry);
   const files = entries.filter((entry) => entry.foundIn && !standsAlone(entry));

@@ -1,4 +1,5 @@
 import { isGenerator, isOwner } from '../../kube/gitops-types.ts';
+import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
 import { keyAt, place, type Scopes } from '../../kube/placement.ts';
 import { nameOf, type Manifest } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
@@ -59,11 +60,14 @@ async function follow(step: Ancestor, parent: ParentStack, { ancestors, count }:
     const repositories = [...(source.repositories ?? []), ...parent.repositories];
     const below = { ...parent, namespace, cluster, above: [source, ...parent.above], repositories };
     const traversal = { ancestors: [...ancestors, step], count };
-    return { owner, source, nodes: await followSources(manifests, below, traversal) };
+    // The releases of a helmfile are read without `follow` too, but not the sources that their charts declare.
+    const isLast = isHelmfileRelease(owner) && !parent.context.options.follow;
+    return { owner, source, nodes: isLast ? [] : await followSources(manifests, below, traversal) };
   } catch (error) {
     if (!(error instanceof UnreadSource)) throw error;
     const { context } = parent;
-    if (!context.options.live || error instanceof InvalidSource) return { owner, unread: error };
+    if (!context.options.live || error instanceof InvalidSource || isHelmfileRelease(owner))
+      return { owner, unread: error };
     // A source that a deploy skips keeps the files of its whole tree, or they would be applied as loose objects.
     const offline = await context.once(['offline'], () => Promise.resolve(context.offline()));
     const tree = [await follow(step, { ...parent, context: offline }, { ancestors, count })];

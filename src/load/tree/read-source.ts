@@ -1,4 +1,10 @@
-import { APPLICATION, APPLICATION_SET, KUSTOMIZATION, RESOURCE_SET } from '../../kube/gitops-types.ts';
+import {
+  APPLICATION,
+  APPLICATION_SET,
+  HELMFILE_RELEASE,
+  KUSTOMIZATION,
+  RESOURCE_SET,
+} from '../../kube/gitops-types.ts';
 import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { renderFailed } from '../result/result.ts';
@@ -20,6 +26,8 @@ export async function readSource(owner: Manifest, parent: ParentStack): Promise<
       return (await import('../sources/application-set/application-set.ts')).readApplicationSet(owner, parent);
     case RESOURCE_SET:
       return (await import('../sources/flux/resource-set.ts')).readResourceSet(owner, parent);
+    case HELMFILE_RELEASE:
+      return (await import('../sources/helmfile/read-release.ts')).readHelmfileRelease(owner, parent);
     case KUSTOMIZATION:
       return readKustomization(owner, parent);
     default:

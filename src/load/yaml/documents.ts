@@ -1,4 +1,4 @@
-import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event } from 'js-yaml';
+import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event, type Schema } from 'js-yaml';
 import { dropUnknownTags, KUBECTL_SCHEMA } from '../../kube/yaml-scalars.ts';
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
@@ -34,7 +34,13 @@ export function writtenDocuments(text: string): string[] {
  * Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. With `lenient`, an
  * unknown tag is dropped with a warning.
  */
-export function parseDocuments(text: string, file: string, messages = new LoadMessages(), lenient = false): Document[] {
+export function parseDocuments(
+  text: string,
+  file: string,
+  messages = new LoadMessages(),
+  lenient = false,
+  schema: Schema = KUBECTL_SCHEMA,
+): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -43,7 +49,7 @@ export function parseDocuments(text: string, file: string, messages = new LoadMe
   const aliases = aliasLimit();
   for (const part of parts) {
     try {
-      const document = parseDocument(part, { file, line: firstLine }, messages, { aliases, lenient });
+      const document = parseDocument(part, { file, line: firstLine }, messages, { aliases, lenient, schema });
       if (document) documents.push(document);
     } catch (error) {
       if (error instanceof AliasLimitError) {
@@ -88,7 +94,7 @@ function parseDocument(
   text: string,
   start: Origin,
   messages: LoadMessages,
-  { aliases, lenient }: { aliases: AliasLimit; lenient: boolean },
+  { aliases, lenient, schema }: { aliases: AliasLimit; lenient: boolean; schema: Schema },
 ): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);
@@ -97,7 +103,7 @@ function parseDocument(
     const origin = { file: start.file, line: start.line + lineBreaksIn(source, offset) };
     messages.warnings.push({ code: 'unknown-tag', message, origin });
   }
-  const [value = null, ...others] = construct(source, events, start, messages);
+  const [value = null, ...others] = construct(source, events, start, messages, schema);
   if (others.some((other) => other !== null)) throw new Error('a document follows "..." with no "---" before it');
   if (value === null) return undefined;
   if (events.some((event) => event.type === EVENT_ID.ALIAS)) {
@@ -136,8 +142,8 @@ function parseLeniently(text: string): { source: string; events: Event[] } {
   }
 }
 
-function construct(source: string, events: Event[], start: Origin, messages: LoadMessages): Json[] {
-  const options = { source, schema: KUBECTL_SCHEMA, maxAliases: 100_000 };
+function construct(source: string, events: Event[], start: Origin, messages: LoadMessages, schema: Schema): Json[] {
+  const options = { source, schema, maxAliases: 100_000 };
   try {
     return constructFromEvents(events, options) as Json[];
   } catch (error) {

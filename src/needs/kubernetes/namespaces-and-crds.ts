@@ -1,5 +1,6 @@
 import { servedVersionsOf, storageVersionOf } from '../../kube/crd.ts';
 import { isCustom } from '../../kube/group-kind.ts';
+import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
 import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -20,7 +21,7 @@ const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of 
 
 export function namespaceNeeds(builder: NeedsBuilder): void {
   const { index, options } = builder;
-  const namespaced = index.objects.filter((object) => object.namespace !== '');
+  const namespaced = index.objects.filter((object) => object.namespace !== '' && !isHelmfileRelease(object));
   for (const members of groupBy(namespaced, (object) => keyIn(object, object.namespace)).values()) {
     const first = members[0]!;
     if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
@@ -36,7 +37,7 @@ export function namespaceNeeds(builder: NeedsBuilder): void {
 /** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
 export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
   const { index, provisions } = builder;
-  const custom = index.objects.filter((object) => isCustom(object) && !isPatch(object));
+  const custom = index.objects.filter((object) => isCustom(object) && !isPatch(object) && !isHelmfileRelease(object));
   for (const members of groupBy(custom, (object) => keyIn(object, object.type)).values()) {
     const first = members[0]!;
     const definitions = index.definitionsOf(first);

@@ -1,0 +1,111 @@
+import { ascending, Sequence } from '../../graph/sequence.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
+import { cached, groupBy } from '../../model/collections.ts';
+import { orderReason, type EventId } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Deployer, RemedyInput, StackOrder } from '../contract/deployer.ts';
+import { describeSetting, setting, type Edit } from '../contract/edit.ts';
+import { IN_TURN, needsOf } from './needs.ts';
+
+const IN_GROUPS = 'helmfile groups releases by their needs, and begins a group when Helm has finished the one before.';
+const IN_REVERSE = 'helmfile destroys its groups in reverse, and begins one when Helm has finished the one before.';
+
+/** `helmfile sync` and `helmfile destroy`, with no limit on `--concurrency`. */
+const helmfileOrder: StackOrder = {
+  apply(plan, { objects }, start) {
+    addFiles(plan, objects, start, 'sync');
+    return undefined;
+  },
+  delete: (plan, { objects }, start) => addFiles(plan, objects, start, 'destroy'),
+};
+
+/** Returns the event at which every file is done. */
+function addFiles(plan: Plan, releases: readonly KubeObject[], start: EventId, command: 'sync' | 'destroy'): EventId {
+  const isSync = command === 'sync';
+  const groupOf = grouping(releases);
+  const files = groupBy(releases, (release) => releaseSpecOf(release).file);
+  const spans = new Map(
+    [...files].map(([file, members]) => {
+      const begins = files.size > 1 ? plan.barrier(`the start of ${file}`) : start;
+      const sequence = new Sequence(plan, 'helmfile', begins);
+      const groups = ascending(members, groupOf).map(([, group], index) => [index + 1, group] as const);
+      for (const [number, group] of isSync ? groups : groups.reverse()) {
+        const label = files.size > 1 ? `group ${number} of ${file}` : `group ${number}`;
+        sequence.step({ label, because: isSync ? IN_GROUPS : IN_REVERSE });
+        sequence.await(
+          group.map((release) =>
+            isSync ? plan.ready(sequence.write(release)) : sequence.remove(plan.addExisting(release)).gone,
+          ),
+        );
+      }
+      return [file, { begins, ends: sequence.finish(`the end of ${file}`) }];
+    }),
+  );
+  const reason = orderReason('helmfile', isSync ? IN_TURN : 'helmfile destroys nested files in reverse.');
+  for (const [file, [first]] of files) {
+    const own = spans.get(file)!;
+    if (own.begins !== start) plan.wait(own.begins, [start], reason);
+    for (const earlier of releaseSpecOf(first!).after.flatMap((name) => spans.get(name) ?? [])) {
+      if (isSync) plan.wait(own.begins, [earlier.ends], reason);
+      else plan.wait(earlier.begins, [own.ends], reason);
+    }
+  }
+  const whole = new Sequence(plan, 'helmfile', start);
+  whole.await([...spans.values()].map(({ ends }) => ends));
+  return whole.finish(`the end of the ${command}`);
+}
+
+/** A release is in the first group after all that it needs. A fix may have added to those since it was loaded. */
+function grouping(releases: readonly KubeObject[]): (release: KubeObject) => number {
+  const byKey = new Map(releases.map((release) => [release.key, release]));
+  const groups = new Map<KubeObject, number>();
+  const groupOf = (release: KubeObject): number =>
+    cached(groups, release, () =>
+      Math.max(releaseSpecOf(release).group, ...needsOf(release, byKey).map(([needed]) => groupOf(needed) + 1)),
+    );
+  return groupOf;
+}
+
+export const helmfile: Deployer = {
+  name: 'helmfile',
+  title: 'helmfile',
+  readyWord: 'done',
+  detect: {},
+  validation: { annotations: [], refusesBadAnnotations: false, refusesDuplicates: true },
+  order: helmfileOrder,
+  keep: () => undefined,
+  avoidsPatch: () => false,
+  recreateAnnotation: undefined,
+  remedies: { addOrder: [orderReleases] },
+};
+
+/** One edit a round: the entry of `needs`, and then each thing that Helm can be told to wait for. */
+function orderReleases({ common, phase, needer, needed, stackOf }: RemedyInput): Edit[] {
+  const [own, other] = [stackOf(needer).owner, stackOf(needed).owner];
+  if (common?.stack.deployer !== 'helmfile')
+    return own && own === other && isHelmfileRelease(own) ? waitFor(own, phase) : [];
+  const { needer: later, needed: earlier, stack } = common;
+  const byKey = new Map(stack.objects.map((release) => [release.key, release]));
+  const groupOf = grouping(stack.objects);
+  const isOfOneFile = releaseSpecOf(later).file === releaseSpecOf(earlier).file;
+  if (!isOfOneFile || groupOf(later) > groupOf(earlier)) return waitFor(phase === 'teardown' ? later : earlier, phase);
+  // The set grows as it is walked.
+  const above = new Set([earlier]);
+  for (const release of above) for (const [next] of needsOf(release, byKey)) above.add(next);
+  return above.has(later) ? [] : [addNeed(later, earlier)];
+}
+
+function addNeed(object: KubeObject, { namespace, name }: KubeObject): Edit {
+  const change = (release: KubeObject): KubeObject =>
+    setting(['spec', 'needs'], [...releaseSpecOf(release).needs, { namespace, name }])(release);
+  return { object, field: `needs ${namespace}/${name}`, says: `add ${namespace}/${name} to the needs of %`, change };
+}
+
+function waitFor(object: KubeObject, phase: RemedyInput['phase']): Edit[] {
+  const spec = releaseSpecOf(object);
+  const field = (phase === 'teardown' ? (['deleteWait'] as const) : (['wait', 'waitForJobs'] as const)).find(
+    (key) => !spec[key],
+  );
+  return field ? [{ object, field, ...describeSetting(`${field}: true`), change: setting(['spec', field], true) }] : [];
+}

@@ -1,0 +1,34 @@
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { compareText } from '../../../model/collections.ts';
+import { attempt } from '../../../model/problem.ts';
+import { isRegularFile, kindOfPath, readText } from '../../files/files.ts';
+
+const HELMFILE_FOLDER = 'helmfile.d';
+const DEFAULT_NAME = /^helmfile\.ya?ml(\.gotmpl)?$/;
+const STATE_FILE = /\.ya?ml(\.gotmpl)?$/;
+
+/** Whether helmfile would look for a file or a folder of this name. */
+function hasHelmfileName(path: string): boolean {
+  return kindOfPath(path) === 'folder' ? basename(path) === HELMFILE_FOLDER : DEFAULT_NAME.test(basename(path));
+}
+
+/** Whether a path that the user named is a helmfile, by its name or by its top-level keys. */
+export function isHelmfile(path: string): boolean {
+  if (!isRegularFile(path) || !STATE_FILE.test(path)) return kindOfPath(path) === 'folder' && hasHelmfileName(path);
+  const text = readText(path) ?? '';
+  return !/^kind:/m.test(text) && (hasHelmfileName(path) || /^(releases|helmfiles):/m.test(text));
+}
+
+/** The helmfile that a file found in a folder is, or is a part of. */
+export function helmfileWith(file: string): string | undefined {
+  if (basename(dirname(file)) === HELMFILE_FOLDER) return STATE_FILE.test(file) ? dirname(file) : undefined;
+  return DEFAULT_NAME.test(basename(file)) && isHelmfile(file) ? file : undefined;
+}
+
+/** The files that a path stands for: itself, or those directly in a folder. */
+export function stateFilesAt(path: string): string[] {
+  if (kindOfPath(path) !== 'folder') return [path];
+  const names = (attempt(() => readdirSync(path)) ?? []).filter((name) => STATE_FILE.test(name));
+  return names.sort(compareText).map((name) => join(path, name));
+}

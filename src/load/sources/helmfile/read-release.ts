@@ -1,0 +1,74 @@
+import { releaseSpecOf } from '../../../kube/helmfile-release.ts';
+import { keyAt } from '../../../kube/placement.ts';
+import { listAt, type JsonObject } from '../../../model/json.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
+import { capabilitiesOf } from '../../config/load-options.ts';
+import { renderChart } from '../../render/helm/render-chart.ts';
+import type { Release } from '../../render/release.ts';
+import { InvalidSource, LoadMessages, UnreadSource } from '../../result/result.ts';
+import type { LoadedSource, ParentStack } from '../source.ts';
+import { HelmfileFault } from './fault.ts';
+import { chartOf } from './locate-chart.ts';
+import { declarationOf, type DeclaredRelease } from './release-owners.ts';
+import { valuesOf } from './release-values.ts';
+
+const SKIPPED = { selector: 'no selector matches it', condition: 'its condition does not hold' } as const;
+
+/** Renders one release of a helmfile. */
+export async function readHelmfileRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
+  const declared = declarationOf(owner);
+  if (!declared) throw new InvalidSource('unsupported-source', 'only a helmfile can declare it');
+  if (declared.skipped) throw new UnreadSource('not-selected', `${SKIPPED[declared.skipped]}, so it is left as it is`);
+  try {
+    return await render(owner, declared, parent);
+  } catch (error) {
+    if (!(error instanceof HelmfileFault)) throw error;
+    const { code, message, origin, defect } = error;
+    const isElsewhere = origin.file !== owner.origin.file || origin.line !== owner.origin.line;
+    throw new InvalidSource(code, isElsewhere ? `${origin.file}:${origin.line}: ${message}` : message, defect);
+  }
+}
+
+async function render(owner: Manifest, declared: DeclaredRelease, parent: ParentStack): Promise<LoadedSource> {
+  const { context } = parent;
+  const { options, config } = context;
+  const { release, state } = declared;
+  const { fields, environment } = state;
+  let { live } = options;
+  if (live?.isNew?.(keyAt(owner, parent))) live = { ...live, upgrade: false, revision: 1 };
+  const { kubeContext } = releaseSpecOf(owner);
+  // A check takes a helmfile with one context to be for the default cluster. A deploy must be told which that is.
+  const cluster = options.lenient && owner.name === release.name ? undefined : kubeContext;
+  const [chart, { reference, ...values }] = await Promise.all([chartOf(declared, context), valuesOf(declared)]);
+  if (reference && !options.lenient) throw reference;
+
+  const capabilities = await capabilitiesOf(options, cluster);
+  const apiVersions = release.apiVersions?.length ? release.apiVersions : (fields.apiVersions ?? []);
+  const offline = {
+    kubeVersion: release.kubeVersion || fields.kubeVersion || capabilities?.kubeVersion || config.helm?.kubeVersion,
+    apiVersions: [...(capabilities?.apiVersions ?? []), ...apiVersions],
+  };
+  const { namespace } = owner;
+  const chartRelease: Release = {
+    ...{ chart, name: release.name, namespace, ...values },
+    skipCrds: fields.helmDefaults?.skipCRDs,
+    skipTests: true,
+    skipSchema: release.skipSchemaValidation ?? fields.helmDefaults?.skipSchemaValidation,
+    ...(live && cluster === undefined ? { live } : offline),
+  };
+  const hasSecrets = [release, fields.environments?.[environment.name]].some(
+    (part) => listAt(part as object as JsonObject, 'secrets').length > 0,
+  );
+  const content = await renderChart(chartRelease, context).catch((error: unknown) => {
+    // It may well build with the values that were left out.
+    if ((reference || hasSecrets) && error instanceof UnreadSource)
+      error.defect &&= { ...error.defect, lacking: 'values' };
+    throw error;
+  });
+  const messages = new LoadMessages(content.messages);
+  if (reference) {
+    const message = `${nameOf(owner)} was read in part: ${reference.message}.`;
+    messages.unread.push({ code: reference.code, message, origin: reference.origin });
+  }
+  return { ...content, messages, deployer: 'helm', namespace, cluster };
+}

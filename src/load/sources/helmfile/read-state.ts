@@ -1,0 +1,171 @@
+// Reads one helmfile as helmfile layers it: document after document, each on top of its bases.
+import { dirname } from 'node:path';
+import { isRecord, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import type { Origin } from '../../../model/object.ts';
+import { overlaid } from '../../yaml/transform-values.ts';
+import { invalid, unsupported } from './fault.ts';
+import { noteOtherFields } from './other-fields.ts';
+import { AT, parseLayers, parseStateValues, type EnvironmentEntry, type Layer, type Locator } from './parse-state.ts';
+import { Environment as EnvironmentSchema, State as StateSchema, type ValuesEntry } from './schema.ts';
+import type { StateFiles, Text } from './state-files.ts';
+
+export const DEFAULT_ENVIRONMENT = 'default';
+
+export interface Environment {
+  readonly name: string;
+  /** From the top-level `values`. */
+  readonly defaults: JsonObject;
+  readonly values: JsonObject;
+  /** From the entry of `helmfiles` that includes the file. They win over the others. */
+  readonly overrides: JsonObject;
+  readonly kubeContext?: string;
+}
+
+export interface State {
+  readonly path: string;
+  readonly fields: Layer;
+  readonly environment: Environment;
+}
+
+export function emptyEnvironment(name: string): Environment {
+  return { name, defaults: {}, values: {}, overrides: {} };
+}
+
+/** What every template of a helmfile is given. */
+export function templateDataOf({ name, defaults, values, overrides, kubeContext = '' }: Environment): JsonObject {
+  const own = mergedValues(values, overrides);
+  const Values = mergedValues(defaults, own);
+  const Environment = { Name: name, Values: own, Defaults: defaults, KubeContext: kubeContext };
+  return { Environment, Values, StateValues: Values, Namespace: '' };
+}
+
+export async function readState(path: string, given: Environment, files: StateFiles, isBase = false): Promise<State> {
+  const whole = files.read(path);
+  const folder = dirname(path);
+  let [fields, environment] = [{ [AT]: () => whole.originOf(1) } as Layer, given];
+  for (const part of partsOf(whole)) {
+    const { text, originOf } = path.endsWith('.gotmpl')
+      ? await files.render(part, folder, templateDataOf(environment))
+      : part;
+    const layers = parseLayers(text, originOf, files.messages);
+    if (layers.length === 0) continue;
+    for (const layer of layers) noteOtherFields(layer, StateSchema, 'The helmfile', files);
+    const own = layers.reduce((below, above) => merged(below, above, 'append'));
+    const bases: Layer[] = [];
+    for (const [index, written] of (own.bases ?? []).entries()) {
+      const origin = own[AT]('bases', index);
+      if (isBase) throw invalid(origin, 'a base cannot have bases of its own');
+      for (const base of files.find(folder, written, origin))
+        bases.push((await readState(base, environment, files, true)).fields);
+    }
+    const layer = [...bases, own].reduce(onBase);
+    // The paths in a base start from the file that includes it, once they are merged.
+    environment = await withValuesOf(layer, environment, folder, files);
+    fields = merged(fields, layer, 'replace');
+  }
+  return { path, fields, environment };
+}
+
+/** helmfile renders each part with the values that those before it have given. */
+function partsOf({ text, originOf }: Text): Text[] {
+  let next = 0;
+  return text.split('\n---\n').map((part) => {
+    const offset = next;
+    next += part.split('\n').length + 1;
+    return { text: part, originOf: (line) => originOf(line + offset) };
+  });
+}
+
+/** Merges as helmfile does its structures: what is empty or false replaces nothing, and an entry of a map is whole. */
+function merged(below: Layer, above: Layer, lists: 'append' | 'replace'): Layer {
+  const merge = (low: object, high: object): object => {
+    const entries = Object.entries(high).map(([key, value]: [string, unknown]): [string, unknown] => {
+      const former = valueAt(low as JsonObject, key);
+      if (former === undefined) return [key, value];
+      if (key === 'helmDefaults') return [key, merge(former as object, value as object)];
+      if (Array.isArray(value) && Array.isArray(former))
+        return [key, lists === 'append' || value.length === 0 ? [...former, ...(value as Json[])] : value];
+      if (isRecord(value) && isRecord(former)) return [key, { ...former, ...value }];
+      return [key, value === '' || (value === false && key !== 'createNamespace') ? former : value];
+    });
+    return { ...low, ...high, ...Object.fromEntries(entries) };
+  };
+  return merge(below, above) as Layer;
+}
+
+/** Unlike documents, bases add to each other's environments. */
+function onBase(below: Layer, above: Layer): Layer {
+  const environments = Object.entries(above.environments ?? {}).map(([name, own]): [string, EnvironmentEntry] => {
+    const former = below.environments?.[name];
+    const both = { ...former, ...own };
+    const lists = [former?.values ?? [], own.values ?? []];
+    return [name, { ...both, values: (both.mergeStrategy === 'fallback' ? lists.reverse() : lists).flat() }];
+  });
+  return merged(below, { ...above, environments: Object.fromEntries(environments) }, 'append');
+}
+
+async function withValuesOf(
+  layer: Layer,
+  before: Environment,
+  folder: string,
+  files: StateFiles,
+): Promise<Environment> {
+  const own = Object.hasOwn(layer.environments ?? {}, before.name) ? layer.environments![before.name] : undefined;
+  if (own) noteOtherFields(own, EnvironmentSchema, `The environment ${before.name}`, files);
+  const values = own ? await readValues(own, folder, before, files) : {};
+  const defaults = await readValues({ values: layer.values, [AT]: layer[AT] }, folder, before, files);
+  return {
+    ...before,
+    defaults: overlaid(before.defaults, defaults),
+    values: mergedValues(before.values, values),
+    kubeContext: before.kubeContext || own?.kubeContext,
+  };
+}
+
+interface ValuesList {
+  readonly values?: readonly ValuesEntry[];
+  readonly missingFileHandler?: string;
+  readonly mergeStrategy?: string;
+  readonly [AT]: Locator;
+}
+
+/** Reads the values of an environment, of a file or of an entry of `helmfiles`. */
+export async function readValues(
+  list: ValuesList,
+  folder: string,
+  environment: Environment,
+  files: StateFiles,
+): Promise<JsonObject> {
+  const isFallback = list.mergeStrategy === 'fallback';
+  let all: JsonObject = {};
+  const add = (values: JsonObject): JsonObject =>
+    (all = isFallback ? mergedValues(values, all) : overlaid(all, values));
+  const read = async (path: string, origin: Origin): Promise<JsonObject> => {
+    if (path.endsWith('.hcl')) throw unsupported(origin, 'Tideway does not read values in HCL');
+    const defaults = isFallback ? overlaid(all, environment.defaults) : environment.defaults;
+    const data = templateDataOf({ ...environment, defaults });
+    const written = files.read(path);
+    const { text, originOf } = path.endsWith('.gotmpl') ? await files.render(written, dirname(path), data) : written;
+    return parseStateValues(text, originOf);
+  };
+  for (const [index, entry] of (list.values ?? []).entries()) {
+    if (typeof entry !== 'string') {
+      add(entry);
+      continue;
+    }
+    const origin = list[AT]('values', index);
+    for (const path of files.find(folder, entry, origin, list.missingFileHandler)) add(await read(path, origin));
+  }
+  return all;
+}
+
+/** Between layers, null replaces nothing, and a list with a null in it is merged item by item. */
+function mergedValues(below: JsonObject, above: JsonObject): JsonObject {
+  const merge = (low: Json | undefined, high: Json | undefined): Json => {
+    if (isRecord(low) && isRecord(high)) return mergedValues(low, high);
+    if (!Array.isArray(low) || !Array.isArray(high) || !high.includes(null)) return high ?? low ?? null;
+    return Array.from({ length: Math.max(low.length, high.length) }, (_, index) => merge(low[index], high[index]));
+  };
+  const entries = Object.entries(above).map(([key, value]) => [key, merge(valueAt(below, key), value)] as const);
+  return { ...below, ...Object.fromEntries(entries) };
+}
