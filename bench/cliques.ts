@@ -1,5 +1,6 @@
 // Pod cliques against a Deployment, and how soon a gate opens, on a real control plane with the real scheduler.
 // The nodes are simulated: a pod is reported Ready as soon as it is placed and may start. Run: npm run bench -- cliques
+// With REPLICAS=500, it measures one set of that many replicas instead, which takes some minutes.
 import { execFileSync, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
@@ -11,6 +12,7 @@ import { cliquePodOf } from '../src/cliques/model/pod.ts';
 import { follow } from '../src/cluster/follow.ts';
 import { connect } from '../src/cluster/kube/connect.ts';
 import { knownType } from '../src/controller-runtime/resource-types.ts';
+import { conditionOf } from '../src/kube/conditions.ts';
 import { systemClock } from '../src/model/clock.ts';
 import { clique, IN_ORDER, set } from '../test/cliques/sets.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';
@@ -18,6 +20,7 @@ import { startScheduler } from '../test/control-plane/scheduler.ts';
 import { Workspace } from '../test/control-plane/workspace.ts';
 
 const [CLIQUES, PODS_EACH, NODES, ROUNDS, GATE_TRIALS] = [10, 100, 10, 3, 31];
+const REPLICAS = Number(process.env.REPLICAS);
 const PODS = knownType('v1', 'Pod');
 const READY = { status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } };
 
@@ -85,7 +88,7 @@ const makeReady = ({ metadata: { namespace, name } }) =>
   kubelets(() => cluster.patch({ type: PODS, namespace, name }, READY, { subresource: 'status' }));
 
 /** Seconds from the write of a workload until the watch has shown that many pods Ready. */
-async function secondsToReady(workload, count: number): Promise<number> {
+async function secondsToReady(workload, count: number, pause = 3000): Promise<number> {
   const [started, ready] = [new Set<string>(), new Set<string>()];
   const seconds = await watching<number>(workload, (object, done, start) => {
     const { isReady, isScheduled, awaitsStart } = cliquePodOf(object);
@@ -94,7 +97,7 @@ async function secondsToReady(workload, count: number): Promise<number> {
     if (isReady && ready.add(uid).size === count) done((performance.now() - start) / 1000);
   });
   // Statuses and Events that trail behind must not be charged to the next run.
-  await sleep(3000);
+  await sleep(pause);
   return seconds;
 }
 
@@ -141,34 +144,77 @@ function gateDelay(): Promise<{ first: number; last: number }> {
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]!;
 
+async function measureGates(): Promise<void> {
+  const delays: { first: number; last: number }[] = [];
+  for (let trial = 0; trial < GATE_TRIALS; trial++) delays.push(await gateDelay());
+  const [first, last] = [delays.map((delay) => delay.first), delays.map((delay) => delay.last)];
+  console.log(
+    `From a quorum until a clique of 10 is open, over ${GATE_TRIALS} trials: median ${median(last).toFixed(0)} ms ` +
+      `(target 100), worst ${Math.max(...last).toFixed(0)} ms; its first pod after ${median(first).toFixed(0)} ms`,
+  );
+}
+
+async function measureOrder(): Promise<void> {
+  const ratios: number[] = [];
+  for (let round = 1; round <= ROUNDS; round++) {
+    const count = CLIQUES * PODS_EACH;
+    const plain = await secondsToReady(deployment(count), count);
+    const cliques = await secondsToReady(ordered(CLIQUES, PODS_EACH), count);
+    ratios.push(cliques / plain);
+    console.log(
+      `${count} pods to Ready: a Deployment ${plain.toFixed(1)} s, ${CLIQUES} ordered cliques ${cliques.toFixed(1)} s`,
+    );
+  }
+  console.log(
+    `Median ratio ${median(ratios).toFixed(2)} (target 2); the controller's peak memory ${usage().megabytes} MB`,
+  );
+}
+
+/** A set of many replicas, each of a leader and nine workers that start after it. */
+async function measureReplicas(): Promise<void> {
+  const count = REPLICAS * 10;
+  const plain = await secondsToReady(deployment(count), count);
+  const [before, start] = [usage().seconds, performance.now()];
+  const pods = await secondsToReady(
+    set([clique('leader', 1), clique('worker', 9)], IN_ORDER, { replicas: REPLICAS }),
+    count,
+    0,
+  );
+  const address = {
+    type: knownType('tideway.dev/v1alpha1', 'PodCliqueSet'),
+    namespace: `bench-${namespaces - 1}`,
+    name: 'p',
+  };
+  while (!conditionOf((await cluster.get(address))!, 'Ready')?.isTrue) await sleep(250);
+  const whole = (performance.now() - start) / 1000;
+  const { seconds, megabytes } = usage();
+  console.log(
+    `${count} pods to Ready: a Deployment ${plain.toFixed(1)} s, ${REPLICAS} replicas ${pods.toFixed(1)} s, ` +
+      `ratio ${(pods / plain).toFixed(2)} (target 2.5); the set is Ready after ${whole.toFixed(1)} s`,
+  );
+  console.log(
+    `The controller took ${(seconds - before).toFixed(1)} s of CPU, and at most ${megabytes} MB (target 400)`,
+  );
+}
+
+/** The controller's processor time and peak memory. Only Linux tells them. */
+function usage(): { seconds: number; megabytes: number } {
+  if (process.platform !== 'linux') return { seconds: NaN, megabytes: NaN };
+  const read = (file: string) => readFileSync(`/proc/${controller.pid}/${file}`, 'utf8');
+  const [user, system] = read('stat').split(') ')[1]!.split(' ').slice(11, 13).map(Number);
+  return { seconds: (user! + system!) / 100, megabytes: Number(/VmHWM:\s*(\d+)/.exec(read('status'))![1]) >> 10 };
+}
+
 const heartbeat = await addNodes();
 console.log(`${cpus().length} cores, Node.js ${process.version}, load ${loadavg()[0]!.toFixed(1)}`);
 await secondsToReady(deployment(100), 100);
 await secondsToReady(ordered(10, 10), 100);
-
-const delays: { first: number; last: number }[] = [];
-for (let trial = 0; trial < GATE_TRIALS; trial++) delays.push(await gateDelay());
-const [first, last] = [delays.map((delay) => delay.first), delays.map((delay) => delay.last)];
-console.log(
-  `From a quorum until a clique of 10 is open, over ${GATE_TRIALS} trials: median ${median(last).toFixed(0)} ms ` +
-    `(target 100), worst ${Math.max(...last).toFixed(0)} ms; its first pod after ${median(first).toFixed(0)} ms`,
-);
-
-const ratios: number[] = [];
-for (let round = 1; round <= ROUNDS; round++) {
-  const count = CLIQUES * PODS_EACH;
-  const plain = await secondsToReady(deployment(count), count);
-  const cliques = await secondsToReady(ordered(CLIQUES, PODS_EACH), count);
-  ratios.push(cliques / plain);
-  console.log(
-    `${count} pods to Ready: a Deployment ${plain.toFixed(1)} s, ${CLIQUES} ordered cliques ${cliques.toFixed(1)} s`,
-  );
+if (process.env.REPLICAS) {
+  await measureReplicas();
+} else {
+  await measureGates();
+  await measureOrder();
 }
-console.log(`Median ratio ${median(ratios).toFixed(2)} (target 2)`);
-if (process.platform === 'linux')
-  console.log(
-    `The controller's peak memory: ${Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${controller.pid}/status`, 'utf8'))![1]) >> 10} MB`,
-  );
 
 clearInterval(heartbeat);
 controller.kill('SIGKILL');
