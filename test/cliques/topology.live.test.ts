@@ -92,7 +92,7 @@ describe.concurrent('under the default scheduler', () => {
     await s.reports({
       message: expect.stringContaining(`gang p-0 is packed into rack ${rack}, where no node takes a-`),
     });
-    const [, repair] = /kubectl (annotate .*)/.exec(await why(s))!;
+    const [, repair] = /kubectl .*(annotate .*)/.exec(await why(s))!;
     await kubectl(plane.kubeconfig, repair!.split(' '));
     await until(() => expect(domains(s, /^/, 2)).toEqual([other]));
     await places(s, 3);

@@ -62,7 +62,7 @@ export const CLIQUES: Controller<CliqueSettings> = {
 const WORKERS = 16;
 
 /**
- * Runs three queues, and two more for topology. Start gates have their own queue and connections, so that opening one never waits behind pod
+ * Runs three queues, besides those of topology. Start gates have their own queue and connections, so that opening one never waits behind pod
  * creations. Replicas are reconciled separately, and sets only for validation and status.
  */
 export async function startCliques(runtime: Runtime, settings: CliqueSettings, api = OUR_API): Promise<void> {

@@ -18,7 +18,6 @@ const UNAVAILABLE = 'TopologyLevelsUnavailable';
 /** The bindings of one API, and the nodes. */
 export class Topologies {
   readonly #runtime: Runtime;
-  #watching: Promise<Informer> | undefined;
   #nodes: Informer | undefined;
 
   private constructor(
@@ -37,13 +36,13 @@ export class Topologies {
   }
 
   /** Nodes are watched from first use, since most clusters have no constraints. Most of a Node is not kept. */
-  async nodes(): Promise<Informer> {
+  async watchNodes(): Promise<Informer> {
     const trim = (node: LiveObject): LiveObject => ({
       ...node,
       metadata: { ...node.metadata, annotations: undefined },
       status: { allocatable: recordAt(node, 'status', 'allocatable') },
     });
-    return (this.#nodes = await (this.#watching ??= this.#runtime.watch(clusterType('v1', 'Node'), undefined, trim)));
+    return (this.#nodes = await this.#runtime.watch(clusterType('v1', 'Node'), undefined, trim));
   }
 
   /** Returns why a new set may not start. As in Grove, one that has started goes on without the levels that it lacks. */

@@ -58,9 +58,13 @@ export function packedSpec(spec: JsonObject, replica: Replica, clique: Clique, t
 
 const gatesOf = ({ object }: CliquePod): readonly Json[] => listAt(object, 'spec', 'schedulingGates');
 const isOurs = (gate: Json): boolean => textAt(gate, 'name') === TOPOLOGY_GATE;
-const isHeld = (pod: CliquePod): boolean => gatesOf(pod).some(isOurs);
+export const isHeld = (pod: CliquePod): boolean => gatesOf(pod).some(isOurs);
 const nodeNameOf = ({ object }: CliquePod): string | undefined => textAt(object, 'spec', 'nodeName');
 const podsOf = ({ cliques }: PackScope): CliquePod[] => cliques.flatMap(({ pods }) => pods);
+
+/** Whether an unplaced pod may yet have to be released or replaced. */
+export const isBeingPacked = (pod: CliquePod): boolean =>
+  isHeld(pod) || PACKED_WITH in (pod.object.metadata.annotations ?? {});
 
 function isUnschedulable(pod: CliquePod): boolean {
   const scheduled = conditionOf(pod.object, 'PodScheduled');

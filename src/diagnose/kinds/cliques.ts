@@ -1,4 +1,5 @@
 import { apiOf, GROVE_GROUP, PART_OF } from '../../cliques/model/labels.ts';
+import { isHeld } from '../../cliques/model/packing.ts';
 import { controllerUidOf, isReplicaAvailable, observeReplica, type Replica } from '../../cliques/model/replica.ts';
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
@@ -35,7 +36,8 @@ export const cliqueSetExplainer: Explainer = {
     const ofTopology = await topologyCauses(subject, unavailable, reader);
     const causes = unavailable
       .flatMap(cliqueWaits)
-      .filter(({ isRootCause }) => isRootCause)
+      // A pod behind the topology gate only waits for the one that goes first.
+      .filter(({ isRootCause, pods: [pod] }) => isRootCause && !(ofTopology.length > 0 && pod && isHeld(pod)))
       .map(({ message, pods: [pod] }): StuckCause => ({
         text: message,
         hasOwnSubject: true,
