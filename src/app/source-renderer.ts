@@ -5,8 +5,9 @@ import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';
 import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
-import type { Desired, OrderMode } from '../revision/revision.ts';
+import type { Desired } from '../revision/revision.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
+import type { OrderChoice } from './helm-order.ts';
 import { loadDesired } from './load-desired.ts';
 import { lookupPath, type SourceLookups } from './source-lookups.ts';
 
@@ -19,14 +20,14 @@ export type ReleaseState = Pick<LiveOptions, 'upgrade' | 'revision'>;
 /** Renders one source against a cluster, as often as is needed. */
 export class SourceRenderer {
   readonly #source: RenderSource;
-  readonly #order: OrderMode;
+  readonly #order: OrderChoice;
   readonly #cluster: SourceLookups;
   readonly #isNew: LiveOptions['isNew'];
   /** One such render serves for every revision, since its passwords are checked against the hashes. */
   #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. */
-  constructor(source: RenderSource, order: OrderMode, cluster: SourceLookups, ledger: Ledger | undefined) {
+  constructor(source: RenderSource, order: OrderChoice, cluster: SourceLookups, ledger: Ledger | undefined) {
     this.#source = source;
     this.#order = order;
     this.#cluster = cluster;
@@ -37,12 +38,12 @@ export class SourceRenderer {
   async render(
     state: ReleaseState,
     more: Partial<LiveOptions> = {},
-  ): Promise<Rendering & { readonly messages: LoadMessages }> {
+  ): Promise<Rendering & { readonly messages: LoadMessages; readonly passedOver: readonly string[] }> {
     const { read, get, capabilities } = this.#cluster;
     const secrets = (): JsonObject[] => this.#cluster.secrets;
     const live = { read, get, capabilities, secrets, isNew: this.#isNew, ...state, ...more };
-    const { desired, input } = await loadDesired({ ...this.#source, live }, this.#order);
-    return { desired, notes: input.notes, messages: input.messages };
+    const { desired, input, warnings } = await loadDesired({ ...this.#source, live }, this.#order);
+    return { desired, notes: input.notes, messages: input.messages, passedOver: warnings };
   }
 
   at(state: ReleaseState): Renderer {

@@ -1,4 +1,5 @@
 import type { Lease } from '../cluster/lease.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
 import type { Clients } from './clients/clients.ts';
@@ -9,6 +10,7 @@ import { readLedger, requireManager, UnreadableLedger, type Ledger } from './led
 import { SecretStore } from './ledger/secret-store.ts';
 import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
+import { prepareTests } from './prepare/prepare-tests.ts';
 import { Deadlocked, type PreparedRun } from './prepare/prepared-run.ts';
 import { StackRun, type RunOutcome, type StackRunOptions } from './run.ts';
 import { endedBy, joined } from './joined-outcomes.ts';
@@ -48,6 +50,21 @@ export function deleteStack(
     if (prepared && prepared.layout.deadlocks.length > 0) throw new Deadlocked(prepared.layout);
     return prepared;
   });
+}
+
+/** Runs the test hooks of a stack that `isChosen` accepts. Returns `undefined` if there is no stack of that name. */
+export function testStack(
+  clients: Clients,
+  id: StackId,
+  isChosen: (hook: KubeObject) => boolean,
+  options: OperationOptions,
+): Promise<RunOutcome | undefined> {
+  return operate(
+    clients,
+    id,
+    options,
+    async (requests, ledger) => ledger && prepareTests(requests, id, ledger, isChosen),
+  );
 }
 
 type Prepare = (

@@ -10,16 +10,16 @@ import { desiredIn } from '../revision/revision.ts';
 import type { Clients } from './clients/clients.ts';
 import { withDeadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
-import type { Head, RevisionRecord } from './ledger/format.ts';
+import { hasSucceeded, type Head, type RevisionRecord } from './ledger/format.ts';
 import { readLedger, readRevision } from './ledger/read-ledger.ts';
 import { applyStack, type OperationOptions } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
 import type { RunOutcome } from './run.ts';
 
-/** The newest revision that became ready, before the one of that number. */
+/** The newest revision that succeeded, before the one of that number. */
 function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
-  return revisions.findLast(({ number, outcome }) => number < before && outcome === 'ready');
+  return revisions.findLast(({ number, outcome }) => number < before && hasSucceeded(outcome));
 }
 
 /**
@@ -85,7 +85,7 @@ export async function rollBack(
     request && {
       ...(await applyStack(
         clients,
-        { ...request, spares, undone, unattended: true },
+        { ...request, wait: failed.wait, skipHooks: failed.skipHooks, spares, undone, unattended: true },
         { ...options, approve, startedAt, force: false, failEarly: true },
       )),
       repeats: good.number,

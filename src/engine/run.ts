@@ -16,7 +16,7 @@ import { Executor } from './execute/executor.ts';
 import { planFailureHooks } from './execute/failure-hooks.ts';
 import { RunContext, type ApplyPolicy } from './execute/run-context.ts';
 import { explainUnfinished, type RunExplanation } from './explain-unfinished.ts';
-import type { Head } from './ledger/format.ts';
+import { hasSucceeded, type Head } from './ledger/format.ts';
 import { LedgerWriter } from './ledger/ledger-writer.ts';
 import { PodFailureDetector } from './monitor/pod-failure-detector.ts';
 import { createReadinessChecker, withMaskedReasons, type ReadinessChecker } from './monitor/readiness-checker.ts';
@@ -51,7 +51,8 @@ export interface StackRunOptions extends ApplyPolicy, Deadline, WarningListener 
 }
 
 export interface RunOutcome extends RunView {
-  readonly result: 'ready' | 'deleted' | 'failed' | 'timeout' | 'interrupted';
+  /** `applied`: everything was written, and not everything was waited for. */
+  readonly result: 'ready' | 'applied' | 'deleted' | 'failed' | 'timeout' | 'interrupted';
   readonly written: ReadonlySet<KubeObject>;
   readonly removed: ReadonlySet<KubeObject>;
   readonly failures: readonly ObjectFailure[];
@@ -91,6 +92,7 @@ export class StackRun {
       repeats,
       deleting,
     });
+    if (prepared.testRun) this.#ledgerWriter.close();
   }
 
   async execute(): Promise<RunOutcome> {
@@ -189,7 +191,9 @@ export class StackRun {
       removed: this.#removed,
       states: this.#ledgerWriter.states,
     };
-    if (walk.isComplete) return { ...known, result: this.#prepared.operation === 'delete' ? 'deleted' : 'ready' };
+    if (walk.isComplete && this.#prepared.operation === 'delete') return { ...known, result: 'deleted' };
+    if (walk.isComplete)
+      return { ...known, result: known.states.some((state) => state.unawaited) ? 'applied' : 'ready' };
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
     const result = error ? 'failed' : (this.#stop.signal.reason as RunOutcome['result']);
     if (result === 'interrupted') return { ...known, result };
@@ -231,7 +235,7 @@ export class StackRun {
     const written = this.#ledgerWriter.finish(result, message);
     // The error that stopped the run matters more than this one. An outdated ledger only makes the next run repeat
     // work.
-    return result === 'ready' ? written : written.catch(() => undefined);
+    return hasSucceeded(result) ? written : written.catch(() => undefined);
   }
 
   /**

@@ -1,3 +1,4 @@
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { unverifiedObjects } from '../engine/unverified.ts';
 import { formatDuration } from '../model/duration.ts';
@@ -9,6 +10,8 @@ import { suggestedRuleLines } from './unverified.ts';
 
 /** The cause is the last thing to be cut, so it gets this many times the rows of another message. */
 const CAUSE_ROWS = 3;
+
+const NO_WAIT = 'If it cannot be ready before a later hook or a person acts, pass --no-wait.';
 
 /** The two parts of the report of a run that failed or timed out. What happened next goes between them. */
 export interface FailureReport {
@@ -22,14 +25,19 @@ export function hasFailed({ result }: RunOutcome): boolean {
 
 export function failureReport(outcome: RunOutcome, timeout: number, colours: Colours, layout: Layout): FailureReport {
   const { prepared, result, explanation, written } = outcome;
-  const { name } = prepared.id;
+  const name = prepared.testRun ? `A test of ${prepared.id.name}` : prepared.id.name;
   const isTeardown = prepared.operation === 'delete';
   const headline =
     result === 'timeout'
-      ? `${name} is not ${isTeardown ? 'gone' : 'Ready'} after ${formatDuration(timeout)}`
+      ? `${name} is not ${isTeardown ? 'gone' : prepared.testRun ? 'over' : 'Ready'} after ${formatDuration(timeout)}`
       : `${name} has failed`;
   const isByHook =
     isTeardown && explanation!.holdups.some(({ object, step }) => written.has(object) || step === 'applied');
+  const isByWait =
+    !isTeardown &&
+    result === 'timeout' &&
+    prepared.wait !== false &&
+    explanation!.holdups.every(({ object, step }) => ['admitted', 'ready'].includes(step) && !isHook(object));
   const unverified = unverifiedObjects(outcome).filter(({ object }) => outcome.reasons.has(object));
   const { label, messages, isRoot } = causeOf(outcome);
   const roomy = { ...layout, messageRows: layout.messageRows * CAUSE_ROWS };
@@ -39,6 +47,7 @@ export function failureReport(outcome: RunOutcome, timeout: number, colours: Col
       `${colours.red(headline)}.`,
       ...explanationLines(explanation!, colours, layout, isRoot),
       ...(isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : []),
+      ...(isByWait && layout.showsContext ? ['', NO_WAIT] : []),
     ],
     cause: messages.length > 0 ? ['', ...messageLines(`${colours.red(label)}: `, messages.join('. '), roomy)] : [],
   };

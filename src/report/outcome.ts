@@ -1,3 +1,4 @@
+import { hasSucceeded } from '../engine/ledger/format.ts';
 import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../engine/rollback.ts';
 import type { RunOutcome } from '../engine/run.ts';
@@ -6,7 +7,8 @@ import { fieldName } from '../kube/field-path.ts';
 import { groupBy } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
-import { listed } from '../model/phrases.ts';
+import { listed, namesOf } from '../model/phrases.ts';
+import { declaredIn } from '../revision/entry.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
 import { cutLogLines, failureReport, hasFailed } from './failure.ts';
@@ -50,6 +52,8 @@ function unappliedIn(prepared: PreparedRun, states: readonly EntryState[]): Unap
 export interface RunResult {
   readonly outcome: RunOutcome;
   readonly rollback?: Rollback | string;
+  /** The run that deleted a failed first install. */
+  readonly teardown?: RunOutcome;
 }
 
 interface Timing {
@@ -59,7 +63,7 @@ interface Timing {
 
 /** A failure ends with its cause. On a screen it is cut to fit, and a log that was cut is printed whole above it. */
 export function outcomeLines(
-  { outcome, rollback }: RunResult,
+  { outcome, rollback, teardown }: RunResult,
   timing: Timing,
   colours: Colours,
   screen?: Screen,
@@ -67,10 +71,11 @@ export function outcomeLines(
   if (!hasFailed(outcome)) return summaryLines(outcome, timing, colours);
   const linesIn = (layout: Layout): string[] => {
     const { account, cause } = failureReport(outcome, timing.timeout, colours, layout);
+    if (teardown) return [...account, '', ...outcomeLines({ outcome: teardown }, timing, colours), ...cause];
     if (rollback === undefined) return [...account, ...cause];
     if (typeof rollback === 'string')
       return [...account, '', ...messageLines(`${colours.yellow('Not rolled back.')} `, rollback, layout), ...cause];
-    const verb = rollback.result === 'ready' ? 'Rolled back' : 'Could not finish rolling back';
+    const verb = hasSucceeded(rollback.result) ? 'Rolled back' : 'Could not finish rolling back';
     const heading = ['', colours.yellow(`${verb} to revision ${rollback.repeats}.`)];
     if (hasFailed(rollback)) {
       const second = failureReport(rollback, timing.timeout, colours, layout);
@@ -94,7 +99,7 @@ function summaryLines(outcome: RunOutcome, { elapsed }: Timing, colours: Colours
     const { object, tombstone, virtual } = prepared.revision.entries[index]!;
     const { idle, unapplied } = states[index]!;
     const isLeftOut = unapplied?.some(({ path }) => path.length === 0);
-    return result === 'ready' && !tombstone && !virtual && !idle && !isLeftOut && !written.has(object);
+    return hasSucceeded(result) && !tombstone && !virtual && !idle && !isLeftOut && !written.has(object);
   });
   const unverified = unverifiedObjects(outcome);
   const counts = Object.entries({
@@ -114,6 +119,14 @@ function summaryLines(outcome: RunOutcome, { elapsed }: Timing, colours: Colours
       ...unverifiedLines(unverified, colours),
       `${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`,
     ];
+  if (result === 'applied') {
+    const unawaited = prepared.revision.entries.filter(({ virtual }, index) => states[index]!.unawaited && !virtual);
+    return [
+      ...unappliedLines(unappliedIn(prepared, states), colours),
+      plain(`Not waited for: ${namesOf(declaredIn(unawaited), MOST_FIELDS_NAMED)}.`),
+      `${colours.yellow(`${name} is applied`)} at revision ${prepared.revision.number}: ${summary}.`,
+    ];
+  }
   if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
   return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
 }

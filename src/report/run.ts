@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { CauseChain } from '../diagnose/trace-causes.ts';
 import type { TimedOut } from '../engine/clients/deadline.ts';
 import type { Holdup, RunExplanation } from '../engine/explain-unfinished.ts';
-import type { Deadlocked, PreparedRun, Warning } from '../engine/prepare/prepared-run.ts';
+import type { Cure, Deadlocked, PreparedRun, Warning } from '../engine/prepare/prepared-run.ts';
 import type { LogTail, RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
@@ -36,13 +36,19 @@ export function warningLines({ message, chain, isLoop }: Warning, colours: Colou
   return [`${colours.yellow('warning')}: ${plain(message)}`, ...loop];
 }
 
-export function refusalLines({ phase, loops }: Deadlocked, colours: Colours): string[] {
-  return loops.flatMap((loop) => [
+const CURES: Readonly<Record<Cure, string>> = {
+  'order-needs': 'It can finish without its wave and group numbers: pass --order needs.',
+  'no-wait': 'Every object can be written if none is waited for: pass --no-wait.',
+};
+
+export function refusalLines({ phase, loops, cures }: Deadlocked, colours: Colours): string[] {
+  const findings = loops.flatMap((loop) => [
     `${colours.red('deadlock')}: ${phase} cannot finish under Tideway`,
     '',
     ...chainLines(loop, loop.length > 1, colours),
     '',
   ]);
+  return [...findings, ...cures.map((cure) => CURES[cure])];
 }
 
 export function refusalJson({ phase, loops }: Deadlocked): unknown[] {

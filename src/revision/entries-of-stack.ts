@@ -1,7 +1,9 @@
 import { syncOption } from '../deployers/argocd/annotations.ts';
 import { isInCrdsFolder } from '../deployers/helm/annotations.ts';
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { APPLICATION, HELM_RELEASE, isOwner } from '../kube/gitops-types.ts';
 import { place } from '../kube/placement.ts';
+import { groupBy } from '../model/collections.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
@@ -29,7 +31,9 @@ export function declaredEntries(root: Stack, follow: boolean): Entry[] {
   const entries: Entry[] = [];
   const add = (stack: Stack, parent: number | undefined): void => {
     const children = new Map(stack.children.map((child) => [child.owner, child]));
+    const overridden = overriddenIn(stack);
     for (const object of stack.objects) {
+      if (overridden.has(object)) continue;
       const child = children.get(object);
       const virtual = child || (follow && isGitOpsObject(object));
       // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
@@ -42,6 +46,13 @@ export function declaredEntries(root: Stack, follow: boolean): Entry[] {
   };
   add(root, undefined);
   return entries;
+}
+
+/** The objects that their chart renders again later, each with the last of them. Helm applies all, so that one wins. */
+export function overriddenIn({ objects }: Stack): Map<KubeObject, KubeObject> {
+  const rendered = objects.filter((object) => object.template !== undefined && !isHook(object) && !isOwner(object));
+  const groups = groupBy(rendered, ({ template, key }) => `${template!.split('/')[0]}|${key}`);
+  return new Map([...groups.values()].flatMap((twins) => twins.slice(0, -1).map((twin) => [twin, twins.at(-1)!])));
 }
 
 function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {

@@ -31,8 +31,9 @@ export function nextRevisionOf(former: RevisionContents | undefined, desired: De
   const entries: Entry[] = [];
   const states: EntryState[] = [];
   for (const entry of desired.entries) {
-    const past = pastsByKey.get(entry.object.key)?.[0];
-    const existed = past && !past.state.deleted && (past.entry.existed || past.state.ready !== undefined);
+    const namesakes = pastsByKey.get(entry.object.key);
+    const past = namesakes?.find((each) => isHook(each.entry.object) === isHook(entry.object)) ?? namesakes?.[0];
+    const existed = past && !past.state.deleted && (past.entry.existed || past.state.unawaited || !!past.state.ready);
     entries.push(existed ? { ...entry, existed } : entry);
     const state = past && (redefined.has(entry.object.type) ? { ...past.state, fingerprint: undefined } : past.state);
     states.push(past && state ? carriedState(past.entry, state, entry) : {});

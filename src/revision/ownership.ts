@@ -35,3 +35,8 @@ export function ownershipMetadata(
     annotations: { ...metadata.annotations, [STACK_ANNOTATION]: stackKeyOf(id) },
   };
 }
+
+/** Whether a hook wrote the object, and no ordinary manifest of the same name has taken its place. */
+export function isRunOfHook({ metadata }: LiveObject): boolean {
+  return metadata.annotations?.[HOOK_RUN] !== undefined;
+}

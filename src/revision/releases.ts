@@ -31,12 +31,16 @@ export function areSameObjects(one: readonly KubeObject[], other: readonly KubeO
 
 /**
  * Lets each release that is unchanged go on where it was, so that its hooks do not run again. If `next` takes over from
- * `former` in the middle of a run, so does everything that is no release.
+ * `former` in the middle of a run, so does everything that is no release. With `isForced`, each is upgraded all the same.
  */
 export function continuing(
   former: Revision & RevisionContents,
   next: RevisionContents,
-  { isRollback, isMidRun }: { readonly isRollback: boolean; readonly isMidRun: boolean },
+  {
+    isRollback,
+    isMidRun,
+    isForced,
+  }: { readonly isRollback: boolean; readonly isMidRun: boolean; readonly isForced?: boolean },
 ): RevisionContents {
   if (!isMidRun && !next.entries.some(({ release }) => release)) return next;
   const [entries, states] = [[...next.entries], [...next.states]];
@@ -65,7 +69,9 @@ export function continuing(
       if (isMidRun && opens) continueHooksOf(key);
       continue;
     }
+    if (isForced && existed) entries[index] = { ...entries[index]!, release: { ...release, operation: 'upgrade' } };
     const isSame =
+      !isForced &&
       past &&
       !past.tombstone &&
       isUnrendered(past) === isUnrendered(entries[index]!) &&

@@ -10,6 +10,8 @@ export const StateSchema = v.object({
   ready: v.optional(v.string()),
   /** Why its status could not be read. It counts as ready all the same, unless the run required more. */
   unverified: v.optional(v.string()),
+  /** A run wrote it and did not wait, so it is not known to be ready. */
+  unawaited: v.optional(v.boolean()),
   deleted: v.optional(v.boolean()),
   error: v.optional(v.string()),
   /** The error with which its write or deletion was still being retried when the last run stopped. */

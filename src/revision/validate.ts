@@ -12,6 +12,7 @@ import type { Note } from '../model/need.ts';
 import { annotationPlace, fullNameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { allStacks, objectsIn, type Stack } from '../model/stack.ts';
+import { runsAsHook } from '../model/workload.ts';
 import { healthCheckProblems } from '../readiness/flux-health-checks.ts';
 import { entriesOfStack } from './entries-of-stack.ts';
 import type { Entry } from './entry.ts';
@@ -121,10 +122,16 @@ function duplicateProblems(written: readonly Entry[]): Problem[] {
   );
 }
 
-/** Hooks of different stages may share a name, and child stacks may share an identical object. */
+/**
+ * Hooks of different stages may share a name, and child stacks may share an identical object. A hook that runs
+ * first may have the name of an ordinary object, which then takes its place.
+ */
 function canCoexist(a: Entry, b: Entry): boolean {
   const areHooks = isHook(a.object) && isHook(b.object);
   if (a.parent !== b.parent) return areHooks || toJsonText(a.object.body) === toJsonText(b.object.body);
+  const [hook, other] = isHook(a.object) ? [a.object, b.object] : [b.object, a.object];
+  if (isHook(hook) && !isHook(other))
+    return !runsAsHook(hook) && OPERATIONS.every((operation) => stagesOf(hook, operation).every((at) => at === 'pre'));
   const meetIn = (operation: Operation): boolean =>
     stagesOf(a.object, operation).some((stage) => stagesOf(b.object, operation).includes(stage));
   return areHooks && !OPERATIONS.some(meetIn);

@@ -12,13 +12,16 @@ const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 export const digestOf = (content: Buffer | string): string =>
   `sha256:${createHash('sha256').update(content).digest('hex')}`;
 
-/** Serves chart `echo` in these versions, and the repositories under `gitRoot` at /git/. */
-export async function startServer(versions: string[], gitRoot = '') {
+/** Serves chart `echo` in these versions, and the repositories under `gitRoot` at /git/. `login` is `USER:PASSWORD`. */
+export async function startServer(versions: string[], gitRoot = '', login = '') {
   const files = new Map<string, Buffer | string>([['/token', '{"token":"anonymous"}']]);
   const requests: string[] = [];
   const server = createServer((request, response) => {
     const [path, query = ''] = request.url!.split('?');
     requests.push(path);
+    if (login && request.headers.authorization !== `Basic ${btoa(login)}`)
+      return response.writeHead(401, { 'www-authenticate': 'Basic realm="test"' }).end();
+    if (path === '/v2/') return response.end();
     if (path.startsWith('/git/'))
       return serveGit(request, response, { GIT_PROJECT_ROOT: gitRoot, PATH_INFO: path.slice(4), QUERY_STRING: query });
     // As public registries do, it wants a token even from an anonymous reader.

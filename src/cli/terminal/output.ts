@@ -1,4 +1,4 @@
-import { dump } from 'js-yaml';
+import { asDocument } from '../../load/yaml/as-document.ts';
 import { toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Problem } from '../../model/problem.ts';
 import { capped, coloursFor, plain, type Colours } from '../../report/text-format.ts';
@@ -35,13 +35,4 @@ export function printWarning(message: string): void {
 
 export function printManifests(objects: readonly JsonObject[]): void {
   process.stdout.write(objects.map(asDocument).join('---\n'));
-}
-
-function asDocument(object: JsonObject): string {
-  try {
-    return dump(object, { noRefs: true, lineWidth: -1 });
-  } catch {
-    // The YAML writer takes no bigint. JSON is YAML too, and keeps every digit.
-    return `${toJsonText(object)}\n`;
-  }
 }

@@ -119,7 +119,9 @@ export interface TreeOptions {
   readonly kept: ReadonlyMap<KubeObject, string>;
   /** Whether an object is on the cluster. By default, everything that a finished install leaves is. */
   readonly isPresent?: (object: KubeObject) => boolean;
-  /** Whether a teardown leaves a delete hook out. */
+  /** With `false`, only hooks are waited for, so what another object needs in order to become ready holds nothing up. */
+  readonly wait?: boolean;
+  /** Whether the run leaves a hook out. */
   readonly skipsHook?: (hook: KubeObject) => boolean;
   /** The operations of the Helm releases among the child stacks, by owner. One that is adopted runs no hook. */
   readonly releases?: ReadonlyMap<KubeObject, Operation | 'adopt'>;

@@ -6,6 +6,7 @@ export const HELM_HOOK = 'helm.sh/hook';
 export const HELM_WEIGHT = 'helm.sh/hook-weight';
 export const HELM_POLICY = 'helm.sh/hook-delete-policy';
 export const HELM_KEEP = 'helm.sh/resource-policy';
+export const HELM_POLICIES = ['before-hook-creation', 'hook-succeeded', 'hook-failed'];
 
 const HELM_EVENTS = [
   ...['install', 'upgrade', 'rollback', 'delete'].flatMap((operation) => [`pre-${operation}`, `post-${operation}`]),
@@ -43,5 +44,5 @@ export function isTemplated(object: KubeObject): boolean {
 export const HELM_ANNOTATIONS: readonly AnnotationRule[] = [
   orderNumberRule(HELM_WEIGHT),
   { ...choiceRule(HELM_HOOK, [...HELM_EVENTS, 'test-failure', 'crd-install']), affectsOrder: true },
-  choiceRule(HELM_POLICY, ['before-hook-creation', 'hook-succeeded', 'hook-failed']),
+  choiceRule(HELM_POLICY, HELM_POLICIES),
 ];

@@ -11,7 +11,7 @@ import type { TreeOptions } from '../contract/deployer.ts';
 import { hasReadinessCheck, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
 import { READINESS_STEPS } from '../eno/eno.ts';
 import { isHook, isWritten, type HookStage } from './hook-annotations.ts';
-import { BY_TIDEWAY, cleanUp, hooksOf, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
+import { BY_TIDEWAY, cleanUp, hooksOf, runStage, whenHookIsDone, writeAfterHook } from './hook-order.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
 
@@ -52,7 +52,8 @@ export class ApplyOrder {
     const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
     const release = owner && this.#options.releases?.get(owner);
     const operation = release ?? (isNew ? 'install' : this.#options.operation);
-    const due = (stage: HookStage): KubeObject[] => (operation === 'adopt' ? [] : hooksOf(stack, stage, operation));
+    const due = (stage: HookStage): KubeObject[] =>
+      operation === 'adopt' ? [] : hooksOf(stack, stage, operation).filter((hook) => !this.#options.skipsHook?.(hook));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
     const hold = (lifecycle: ObjectLifecycle): void => this.#hold(sequence, lifecycle, earlier);
@@ -60,8 +61,8 @@ export class ApplyOrder {
     const hooks = runStage(sequence, due('pre'), 'pre', hold);
     const ordinary = objects
       .filter((object) => isWritten(object) && !isHook(object))
-      .map((object) => plan.write(object));
-    const main = [...ordinary, ...due('sync').map((object) => writeHook(plan, object, 'sync'))];
+      .map((object) => writeAfterHook(plan, object));
+    const main = [...ordinary, ...due('sync').map((object) => writeAfterHook(plan, object, 'sync'))];
     const numbered = this.#options.order === 'declared';
     const hasWaves = numbered && main.some(hasWave);
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
@@ -104,7 +105,9 @@ export class ApplyOrder {
   }
 
   #addUnwritten(object: KubeObject): void {
-    const isThere = !isHook(object) || (this.#options.isPresent?.(object) ?? false);
+    const { isPresent, skipsHook } = this.#options;
+    // Whoever leaves a hook out has seen to what it would provide.
+    const isThere = !isHook(object) || isPresent?.(object) || skipsHook?.(object);
     if (isThere) this.#plan.addExisting(object);
     else this.#plan.absences.set(object, 'is a hook that does not run now');
   }

@@ -29,7 +29,9 @@ export class DeleteOrder {
   }
 
   addExisting({ objects, children, owner }: Stack): void {
+    const ordinary = new Set(objects.filter((object) => !isHook(object)).map(({ key }) => key));
     for (const object of objects) {
+      if (isHook(object) && ordinary.has(object.key)) continue;
       const isThere =
         !isHook(object) ||
         (this.#options.isPresent?.(object) ?? (survivesInstall(object) && !disablesHooks(owner, 'install')));

@@ -6,7 +6,7 @@ import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';
 import { DATA_TYPES, KEEP } from './annotations.ts';
 
-export type HookStage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
+export type HookStage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete' | 'test';
 
 const ARGO_STAGES: Readonly<Record<string, HookStage>> = {
   PreSync: 'pre',
@@ -36,6 +36,10 @@ export function stagesOf(object: KubeObject, operation: Operation): HookStage[] 
   }
   const sides = (['pre', 'post'] as const).filter((side) => helmEventsOf(object)!.includes(`${side}-${operation}`));
   return sides.map((side) => (isDeletion ? (`${side}-delete` as const) : side));
+}
+
+export function isTestHook(object: KubeObject): boolean {
+  return helmEventsOf(object)?.some((event) => event === 'test' || event === 'test-success') ?? false;
 }
 
 export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'HookSucceeded' | 'HookFailed'): boolean {

@@ -7,6 +7,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { closeWindows } from '../../prove/break-cycles.ts';
+import { FAILED_WHEN, READY_WHEN } from '../../readiness/policy.ts';
 import { ARGO_WAVE, ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
 import type { Operation, TidewayPlan } from '../contract/deployer.ts';
 import { HELM_WEIGHT } from '../helm/annotations.ts';
@@ -24,15 +25,20 @@ export function hooksOf(stack: Stack, stage: HookStage, operation: Operation): K
 }
 
 export function whenHookIsDone(plan: Plan, lifecycle: ObjectLifecycle): EventId {
-  return isArgoHook(lifecycle.object) || runsAsHook(lifecycle.object) ? plan.ready(lifecycle) : lifecycle.applied;
+  const { object } = lifecycle;
+  const statesItsEnd =
+    [READY_WHEN, FAILED_WHEN].some((annotation) => annotation in object.annotations) ||
+    plan.input.knowledge.rulesAbout.get(object)?.some((rule) => !rule.source && (rule.readyWhen ?? rule.failedWhen));
+  return isArgoHook(object) || runsAsHook(object) || statesItsEnd ? plan.ready(lifecycle) : lifecycle.applied;
 }
 
-/** Adds a run of a hook. If the previous run is deleted, this one waits until it is gone. */
-export function writeHook(plan: Plan, object: KubeObject, hook: HookStage): ObjectLifecycle {
+/** Adds a run of a hook, or an ordinary write. If a hook of its name is deleted first, it waits until that is gone. */
+export function writeAfterHook(plan: Plan, object: KubeObject, hook?: HookStage): ObjectLifecycle {
   const former = plan.lifecyclesOf(object).at(-1);
-  const lifecycle = plan.write(object, { hook });
+  const lifecycle = plan.write(object, hook && { hook });
   const because = 'Its earlier run has to be gone first.';
-  if (former?.removal) plan.wait(lifecycle.applied, [former.removal.gone], orderReason(BY_TIDEWAY, because));
+  if (former?.removal && (hook ?? former.hook))
+    plan.wait(lifecycle.applied, [former.removal.gone], orderReason(BY_TIDEWAY, because));
   return lifecycle;
 }
 
@@ -48,7 +54,7 @@ export function runStage(
   const lifecycles = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
     const label = hookStepLabel(name, wave, objects);
     sequence.step({ label, because: IN_TURN, annotations: ORDER_ANNOTATIONS });
-    const written = objects.map((object) => writeHook(plan, object, stage));
+    const written = objects.map((object) => writeAfterHook(plan, object, stage));
     written.forEach((lifecycle) => hold(lifecycle));
     sequence.await(written.map((lifecycle) => whenHookIsDone(plan, lifecycle)));
     runHelmJobsByName(plan, written);

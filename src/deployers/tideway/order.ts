@@ -15,6 +15,7 @@ import { linkDependsOn } from '../flux/flux.ts';
 import { linkReleaseDeletions, linkReleases } from '../helmfile/needs.ts';
 import { ApplyOrder } from './apply-order.ts';
 import { DeleteOrder, REVERSED_ORDER } from './delete-order.ts';
+import { isHook } from './hook-annotations.ts';
 import { BY_TIDEWAY, whenHookIsDone } from './hook-order.ts';
 import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
@@ -27,7 +28,9 @@ export function planTideway(root: Stack, input: PlanInput, options: TreeOptions)
   linkStatedOrder(plan);
   linkReleaseDeletions(plan, REVERSED_ORDER);
   linkPatches(plan);
-  linkNeeds(plan, steeringNeeds(input.knowledge), true);
+  const matters = ({ to, subject }: Need): boolean =>
+    options.wait !== false || to === 'apply' || to === 'delete' || isHook(subject);
+  linkNeeds(plan, steeringNeeds(input.knowledge).filter(matters), true);
   linkContainers(plan, home);
   linkContentions(plan, true);
   // This comes after the needs, since Tideway's order cannot wait for what it does not delete.

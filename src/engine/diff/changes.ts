@@ -3,7 +3,7 @@ import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isOwnedByStack } from '../../revision/ownership.ts';
+import { isOwnedByStack, isRunOfHook } from '../../revision/ownership.ts';
 import { runOf } from '../../revision/task-runs.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
@@ -121,7 +121,7 @@ function stepFor(prepared: PreparedRun, lifecycle: ObjectLifecycle, place: numbe
     case 'skip':
       return 'leave';
     case 'hook-done':
-      return live && lifecycle.removal && isOwnedByStack(live, id) ? 'clean-up' : 'none';
+      return live && lifecycle.removal && isOwnedByStack(live, id) && isRunOfHook(live) ? 'clean-up' : 'none';
     case 'job-done':
       return 'none';
     case 'rerun':

@@ -11,7 +11,7 @@ import { listAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
 import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
-import { isOwnedByStack } from '../../revision/ownership.ts';
+import { isOwnedByStack, isRunOfHook } from '../../revision/ownership.ts';
 import { mayBeStored } from '../clients/find-crd.ts';
 import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
@@ -52,6 +52,7 @@ export class Deleter {
       const { live, address } = await this.#find(object);
       if (!live || !address) return { result: 'absent' };
       if (!isOwnedByStack(live, id)) return { result: 'foreign' };
+      if (lifecycle.hook && !isRunOfHook(live)) return { result: 'absent' };
       if (live.metadata.deletionTimestamp) return { result: 'lingering', address, live };
       const { decision, objection } = await this.check(object, cause, live);
       // A hook that cannot be cleaned up has still succeeded, so it does not fail the run.

@@ -2,10 +2,11 @@ import { strategyOf } from '../../deployers/eno/annotations.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { isPreexisting, START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
+import { CRD } from '../../kube/crd.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome } from '../../model/stack.ts';
-import type { Readiness } from '../../readiness/readiness.ts';
+import { passes, type Readiness } from '../../readiness/readiness.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { isTask, withRunProgress } from '../../revision/task-runs.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
@@ -42,6 +43,7 @@ export class Executor {
   readonly #deleter: Deleter;
   readonly #writer: ObjectWriter;
   readonly #readinessWaits = new Map<ObjectLifecycle, ReadinessWait>();
+  readonly #unawaited = new Set<ObjectLifecycle>();
   readonly #deletions = new Map<ObjectLifecycle, DeleteResult>();
   readonly #beforeLedgerNamespaceGoes: () => Promise<void>;
 
@@ -82,6 +84,9 @@ export class Executor {
     const context = this.#context;
     const { object } = lifecycle;
 
+    // A hook whose place an ordinary object takes must not be written again by the next run.
+    for (const earlier of lifecycle.hook ? [] : this.#plan.lifecyclesOf(object))
+      if (earlier.hook) context.record(earlier, this.#withRun(earlier, 'done'));
     const before = context.services.prepared.found.get(object.key)?.metadata;
     const written = context.entryOf(lifecycle).virtual ? undefined : await this.#writer.write(lifecycle);
     const isRewritten = written !== undefined && !written.wasUnchanged;
@@ -93,10 +98,14 @@ export class Executor {
     if (!written || lifecycle.ready === undefined) return;
 
     const assess = await context.services.readiness.checkFor(object);
-    if (isTask(lifecycle) && isRewritten)
-      void this.#recordRun(lifecycle, 'started').catch((error) => this.#walk.fail(error));
     const { uid, generation } = written.live.metadata;
     const isNewSpec = isRewritten && before?.uid === uid && before.generation !== generation;
+    if (context.services.prepared.wait === false && !lifecycle.hook && object.type !== CRD) {
+      const age = context.stateOf(lifecycle).ready ? Infinity : 0;
+      if (isNewSpec || !passes(assess(written.live, age))) return this.#leaveUnawaited(lifecycle);
+    }
+    if (isTask(lifecycle) && isRewritten)
+      void this.#recordRun(lifecycle, 'started').catch((error) => this.#walk.fail(error));
     const { admitted, ready: becameReady } = waitForReady(context, lifecycle, written, assess, isNewSpec);
     if (context.reasons.has(object)) context.record(lifecycle, { ready: undefined });
     const recorded = isTask(lifecycle) ? this.#recordingEnd(lifecycle, becameReady) : becameReady;
@@ -127,12 +136,25 @@ export class Executor {
 
   async #awaitReady(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
+    if (context.entryOf(lifecycle).opens && this.#ownsUnawaited(lifecycle)) this.#leaveUnawaited(lifecycle);
+    if (this.#unawaited.has(lifecycle)) return;
     const { state, reason } = (await this.#readinessWaits.get(lifecycle)?.ready) ?? {};
     const isNew = context.stateOf(lifecycle).ready === undefined;
-    if (isNew) context.record(lifecycle, { ready: context.now() });
+    if (isNew) context.record(lifecycle, { ready: context.now(), unawaited: undefined });
     if (isNew && (reason === undefined || !context.services.readiness.isInstant(lifecycle.object))) {
       context.report('ready', lifecycle.object, reason, state === 'unverified' ? state : undefined);
     }
+  }
+
+  /** Its ready event will let the walk go on, and is neither recorded nor reported. */
+  #leaveUnawaited(lifecycle: ObjectLifecycle): void {
+    this.#unawaited.add(lifecycle);
+    this.#context.record(lifecycle, { ready: undefined, unverified: undefined, unawaited: true });
+  }
+
+  #ownsUnawaited(owner: ObjectLifecycle): boolean {
+    const place = this.#context.placeOf(owner);
+    return [...this.#unawaited].some((lifecycle) => this.#context.entryOf(lifecycle).parent === place);
   }
 
   async #delete(lifecycle: ObjectLifecycle): Promise<void> {

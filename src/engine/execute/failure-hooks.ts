@@ -7,7 +7,7 @@ import type { PreparedRun } from '../prepare/prepared-run.ts';
 
 /** Plans the hooks to run and to delete after the objects in `failed` have failed a run, if there are any. */
 export function planFailureHooks(
-  { revision, layout, operation }: PreparedRun,
+  { revision, layout, operation, skipHooks }: PreparedRun,
   failed: ReadonlySet<KubeObject>,
   ledgerWriter: LedgerWriter,
 ): TidewayPlan | undefined {
@@ -18,7 +18,7 @@ export function planFailureHooks(
     for (let owner = parent; owner !== undefined; owner = entries[owner]!.parent) failedStacks.add(owner);
   }
   const hooks = entries.flatMap(({ object, parent, tombstone }, index) => {
-    if (tombstone || !failedStacks.has(parent) || !stagesOf(object, operation).includes('fail')) return [];
+    if (skipHooks || tombstone || !failedStacks.has(parent) || !stagesOf(object, operation).includes('fail')) return [];
     // A failure hook runs after every failure, not once per revision.
     ledgerWriter.update(index, { runs: undefined });
     return object;

@@ -78,7 +78,9 @@ export class RunContext {
   }
 
   runOf(lifecycle: ObjectLifecycle): string | undefined {
-    return runOf(lifecycle, this.services.prepared.revision, this.placeOf(lifecycle));
+    const { revision, testRun } = this.services.prepared;
+    const run = runOf(lifecycle, revision, this.placeOf(lifecycle));
+    return run && testRun ? `${run}/${testRun}` : run;
   }
 
   /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */

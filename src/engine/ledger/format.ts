@@ -23,7 +23,7 @@ const RecordSchema = v.object({
   /** For a rollback: the revision that it repeats. */
   repeats: v.optional(count),
   created: v.string(),
-  outcome: v.picklist(['started', 'ready', 'failed', 'timeout', 'interrupted']),
+  outcome: v.picklist(['started', 'ready', 'applied', 'failed', 'timeout', 'interrupted']),
   message: v.optional(v.string()),
   objects: count,
   /**
@@ -50,6 +50,11 @@ const HeadSchema = v.object({
 
 export type RevisionRecord = Readonly<v.InferOutput<typeof RecordSchema>>;
 export type Head = Readonly<v.InferOutput<typeof HeadSchema>>;
+
+/** Whether a run got to its end: with everything ready, or with everything written if it did not wait. */
+export function hasSucceeded(outcome: string): boolean {
+  return outcome === 'ready' || outcome === 'applied';
+}
 
 const origin = v.object({ file: v.string(), line: v.number() });
 const texts = v.record(v.string(), v.string());

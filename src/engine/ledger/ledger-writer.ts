@@ -7,6 +7,7 @@ import { tally, type EntryState } from '../../revision/state.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../clients/requests.ts';
 import {
   FORMAT,
+  hasSucceeded,
   manifestParts,
   manifestSlice,
   outerStateSlices,
@@ -102,7 +103,7 @@ export class LedgerWriter {
     else {
       const { message: _earlier, ...record } = head.revisions.at(-1)!;
       const revisions = head.revisions.with(-1, { ...record, ...ending });
-      this.#head = { ...head, revisions, ...(outcome === 'ready' && { installed: true }) };
+      this.#head = { ...head, revisions, ...(hasSucceeded(outcome) && { installed: true }) };
     }
     await this.flush().finally(() => this.close());
   }
@@ -182,7 +183,7 @@ export class LedgerWriter {
       } catch (error) {
         if (!isOverQuota(error)) throw error;
         const { revisions = [] } = this.#stored ?? {};
-        const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
+        const lastGood = revisions.findLast(({ outcome }) => hasSucceeded(outcome));
         const oldest = revisions.slice(0, -1).find((record) => record !== lastGood);
         if (!oldest || this.#version === undefined) throw noRoomForLedger(this.#input.id, error);
         this.#stored = { ...this.#stored!, revisions: revisions.filter((record) => record !== oldest) };
@@ -232,7 +233,7 @@ function sliceOf(index: number): number {
 
 /** Keeps the newest revisions and the last ready one, so that a rollback is possible after many failures. */
 function bounded(revisions: readonly RevisionRecord[]): RevisionRecord[] {
-  const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
+  const lastGood = revisions.findLast(({ outcome }) => hasSucceeded(outcome));
   return revisions.filter((record, index) => index >= revisions.length - KEPT_REVISIONS || record === lastGood);
 }
 

@@ -2,6 +2,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { blocksUpdate, isOfAbandonedRevision } from '../../kube/stateful-set.ts';
 import { numberAt, textAt } from '../../model/json.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
+import { hasSucceeded } from '../ledger/format.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 
 /** No retry can fix these. */
@@ -64,7 +65,7 @@ export function isStuckPod(pod: LiveObject, set: LiveObject, { operation, ledger
   // The set must be the failed install's own, and not an adopted one that once ran.
   const isFailedInstall =
     first !== undefined &&
-    ledger!.head.revisions.every(({ outcome }) => outcome !== 'ready') &&
+    ledger!.head.revisions.every(({ outcome }) => !hasSucceeded(outcome)) &&
     Date.parse(set.metadata.creationTimestamp ?? '') >= Date.parse(first.created) - 1000 &&
     !numberAt(set, 'status', 'readyReplicas');
   return isFailedInstall || (operation === 'rollback' && podTrouble(pod) !== undefined);

@@ -1,4 +1,5 @@
-import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
+import type { Operation } from '../../deployers/contract/deployer.ts';
+import { isWritten, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
@@ -6,12 +7,13 @@ import { groupBy } from '../../model/collections.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { namesOf } from '../../model/phrases.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
-import { isUnrendered, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
+import { declaredIn, isUnrendered, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { nextRevisionOf, type RevisionContents } from '../../revision/next-revision.ts';
 import { continuing, objectsOfReleases } from '../../revision/releases.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
@@ -36,7 +38,9 @@ import {
   initialStates,
   loopsOf,
   overruledWarnings,
+  type Cure,
   type PreparedRun,
+  type Shortcuts,
   type Warning,
 } from './prepared-run.ts';
 import {
@@ -49,7 +53,10 @@ import {
 } from './run-graph.ts';
 import { formerManifestsOf, updateWarnings } from './update-warnings.ts';
 
-export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
+export interface ApplyRequest
+  extends DeletionPermissions, Shortcuts, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
+  /** Makes a new revision, with its hooks, even if nothing has changed. */
+  readonly rerunHooks?: boolean;
   /** The fields to which a chart gives a new value in each render. */
   readonly varying?: readonly Pick<UnappliedValue, 'object' | 'path'>[];
   readonly adopt?: AdoptPolicy;
@@ -79,7 +86,7 @@ export async function prepareApply(
   request: ApplyRequest,
   stored: Ledger | undefined,
 ): Promise<PreparedRun> {
-  const { id, predecessor } = request;
+  const { id, predecessor, wait, skipHooks = false } = request;
   const ledger = stored ?? (predecessor && importedLedger(id, predecessor, requests.clients.clock.now()));
   throwIfAny(compositionProblems(request.desired.composition));
   throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
@@ -116,24 +123,26 @@ export async function prepareApply(
   });
   const replaced =
     operation !== 'install' && (request.approved || former?.number !== revision.number) ? former : undefined;
+  const chosen = { ...graphInput, wait, skipsHook: () => skipHooks, keptByCheck: deletions.keptByCheck };
   const layoutFrom = (manifests?: RunGraphInput['former']): RunGraph => {
     const compared = manifests && {
       former: manifests,
       knowledge: needsOfRevision(revision, rules, classes, manifests),
     };
-    return buildRunGraph({ ...graphInput, ...compared, keptByCheck: deletions.keptByCheck }, operation);
+    return buildRunGraph({ ...chosen, ...compared }, operation);
   };
   // The order minds what the old revision lacks. If no order can, that is a warning and not a refusal.
   const mindful = replaced && layoutFrom(formerManifestsOf(replaced));
   const layout = mindful?.deadlocks.length === 0 ? mindful : layoutFrom();
-  if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
+  if (layout.deadlocks.length > 0) throw new Deadlocked(layout, curesOf(chosen, operation));
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
-    ...{ leftAlone, isMidRun: request.approved !== undefined },
+    ...{ wait, skipHooks, leftAlone, isMidRun: request.approved !== undefined },
     states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
     warnings: [
       ...overruledWarnings(layout),
+      ...(skipHooks ? skippedHookWarnings(revision) : []),
       ...stillNeeded(revision, knowledge),
       ...(replaced ? updateWarnings(id, [replaced, desired], rules, found) : []),
       ...teardownWarnings(graphInput),
@@ -145,13 +154,14 @@ export async function prepareApply(
 }
 
 function revisionFor(
-  { repeats, spares, approved }: ApplyRequest,
+  { repeats, spares, approved, rerunHooks }: ApplyRequest,
   desired: Desired,
   ledger: Ledger | undefined,
   former: (Revision & RevisionContents) | undefined,
 ): Revision & RevisionContents {
   const digest = digestOfDesired(desired);
-  if (former?.digest === digest && !ledger!.head.deleting) {
+  const isForced = rerunHooks && !approved;
+  if (former?.digest === digest && !ledger!.head.deleting && !isForced) {
     // The input has more accurate line numbers than the ledger.
     const entries = former.entries.map((entry, index) => {
       const { release } = entry;
@@ -162,7 +172,7 @@ function revisionFor(
   const isInstalled = ledger?.head.installed && !ledger.head.deleting;
   const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';
   const fresh = nextRevisionOf(former, desired);
-  const how = { isRollback: repeats !== undefined, isMidRun: approved !== undefined };
+  const how = { isForced, isRollback: repeats !== undefined, isMidRun: approved !== undefined };
   const next = former && !ledger!.head.deleting ? continuing(former, fresh, how) : fresh;
   // One run makes one revision, however often it is recorded.
   const amends = approved && former?.number !== approved.ledger?.revision.number;
@@ -170,6 +180,19 @@ function revisionFor(
     entry.tombstone && spares ? { ...entry, held: entry.held ?? spares(entry.object) } : entry,
   );
   return { ...next, entries, number: (former?.number ?? 0) + (amends ? 0 : 1), digest, operation };
+}
+
+function curesOf(input: RunGraphInput, operation: Operation): Cure[] {
+  const trials: [Cure, RunGraphInput][] = [
+    ['order-needs', { ...input, contents: { ...input.contents, order: 'needs' } }],
+    ['no-wait', { ...input, wait: false }],
+  ];
+  return trials.filter(([, trial]) => buildRunGraph(trial, operation).deadlocks.length === 0).map(([cure]) => cure);
+}
+
+function skippedHookWarnings({ entries, operation }: Revision): Warning[] {
+  const hooks = declaredIn(entries).filter((object) => stagesOf(object, operation).some((stage) => stage !== 'fail'));
+  return hooks.length > 0 ? [{ message: `These hooks are left out: ${namesOf(hooks, 20)}.` }] : [];
 }
 
 function emptyInputProblems({ desired, allowEmpty }: ApplyRequest, advise: Advise): Problem[] {

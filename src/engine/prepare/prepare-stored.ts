@@ -1,5 +1,6 @@
 import type { Operation } from '../../deployers/contract/deployer.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Requests } from '../clients/requests.ts';
@@ -44,7 +45,10 @@ export async function prepareStored(
     permissions,
     isWorthChecking,
   });
-  const layout = buildRunGraph({ ...graphInput, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
+  const idle = new Set(revision.entries.filter((_, index) => ledger.states[index]!.idle).map(({ object }) => object));
+  // The remainder of a run leaves out the hooks that the run left out.
+  const skipsHook = (hook: KubeObject): boolean => (operation === 'delete' ? !!skipHooks : idle.has(hook));
+  const layout = buildRunGraph({ ...graphInput, skipsHook, keptByCheck: deletions.keptByCheck }, operation);
   const states = initialStates(revision, ledger.states, layout);
   const warnings = overruledWarnings(layout);
   const prepared = { id, operation, ledger, revision, states, found, layout, deletions, warnings };

@@ -26,8 +26,17 @@ export interface Warning {
   readonly isLoop?: boolean;
 }
 
+/** What a run leaves out, as Helm can. */
+export interface Shortcuts {
+  /** With `false`, the run waits for hooks, CRDs and deletions, and for nothing else to become ready. */
+  readonly wait?: boolean;
+  readonly skipHooks?: boolean;
+}
+
 /** Everything that a run will do. Preparing it writes nothing. */
-export interface PreparedRun {
+export interface PreparedRun extends Shortcuts {
+  /** Names a run of a chart's tests. The ledger does not record it. */
+  readonly testRun?: string;
   readonly id: StackId;
   readonly operation: Operation;
   /** The stored ledger. If its revision number differs from that of `revision`, the latter is not recorded yet. */
@@ -49,17 +58,22 @@ export interface PreparedRun {
   readonly isMidRun?: boolean;
 }
 
+export type Cure = 'order-needs' | 'no-wait';
+
 /** The run's graph has a deadlock. */
 export class Deadlocked extends Error {
   readonly phase: Phase;
   readonly loops: readonly (readonly Link[])[];
   readonly layout: RunGraph;
+  /** Each of these choices alone would let the run finish. */
+  readonly cures: readonly Cure[];
 
-  constructor(layout: RunGraph) {
+  constructor(layout: RunGraph, cures: readonly Cure[] = []) {
     super(`The ${layout.plan.input.phase} cannot finish, so nothing was changed.`);
     this.phase = layout.plan.input.phase;
     this.loops = loopsOf(layout);
     this.layout = layout;
+    this.cures = cures;
   }
 }
 

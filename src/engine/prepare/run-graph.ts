@@ -35,6 +35,8 @@ export interface RunGraphInput {
   readonly former?: PlanInput['former'];
   /** The objects that are kept because of what would be deleted with them. */
   readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
+  readonly wait?: boolean;
+  readonly skipsHook?: (hook: KubeObject) => boolean;
 }
 
 export function needsOfRevision(
@@ -68,7 +70,7 @@ export async function storageClassesFor(requests: Requests, { entries }: Desired
   });
 }
 
-export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
+export function buildRunGraph(graphInput: RunGraphInput, operation: Operation): RunGraph {
   const { id, contents, knowledge, found, former } = graphInput;
   const { entries, order } = contents;
   const isTeardown = operation === 'delete';
@@ -94,9 +96,9 @@ export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, s
   const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
   const withdrawn = new Set(entries.filter((entry) => isWithdrawn(entry, entries)).map(({ object }) => object));
-  const skipsHook = (hook: KubeObject): boolean => skipHooks || withdrawn.has(hook);
+  const skipsHook = (hook: KubeObject): boolean => withdrawn.has(hook) || !!graphInput.skipsHook?.(hook);
   const releases = new Map(entries.flatMap(({ object, release }) => (release ? [[object, release.operation]] : [])));
-  const options = { operation, order, kept, isPresent, skipsHook, releases };
+  const options = { operation, order, kept, isPresent, skipsHook, releases, wait: graphInput.wait };
   return { ...planTideway({ ...root, removed }, input, options), kept };
 }
 

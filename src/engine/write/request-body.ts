@@ -1,5 +1,6 @@
 import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { bodyWithoutRepeats } from '../../kube/repeated-items.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
@@ -16,7 +17,7 @@ export type Body = JsonObject & { metadata: JsonObject };
 
 /** Returns the request body for a manifest, with the ownership annotation and label. It shares nested values. */
 export function requestBodyOf(object: KubeObject, namespace: string, id: StackId, hookRun?: string): Body {
-  const { status: _status, ...body } = object.body;
+  const { status: _status, ...body } = bodyWithoutRepeats(object);
   const written = Object.entries(recordAt(body, 'metadata')).filter(([field]) => !SERVER_FIELDS.has(field));
   const metadata = {
     ...Object.fromEntries(written),

@@ -1,4 +1,4 @@
-import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
+import { hasStatus, type Cluster } from '../../cluster/port.ts';
 import { isTransient, mayBeTaken, retryOnConflict } from '../../cluster/retry.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import { isCustom } from '../../kube/group-kind.ts';
@@ -8,8 +8,10 @@ import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests, SendOptions } from '../clients/requests.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
+import type { ApplyCall, ApplyResponse } from './apply-call.ts';
 import { cededField, conflictsIn, describeConflicts, hasAutoscaler, withLiveReplicas } from './field-conflicts.ts';
 import type { Body } from './request-body.ts';
+import { changingStrategy } from './update-strategy.ts';
 
 /** No object has this version, so the server creates the object or answers with a conflict. */
 const CREATE_ONLY = '1';
@@ -18,29 +20,12 @@ const ATTEMPTS_WHILE_SCHEMA_SETTLES = 7;
 /** About half a minute. */
 const ATTEMPTS_AFTER_HOLDER = 13;
 
-export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
-  readonly object: KubeObject;
-  readonly address: Address;
-  readonly body: Body;
-  /** The object whose UID is the write's precondition. Without one, the write may only create. */
-  readonly live: LiveObject | undefined;
-  readonly isAutoscaled: boolean;
-  /** Another object has just given up what this one asks for, which a quota or a webhook may not have seen yet. */
-  readonly followsHolder?: boolean;
-  readonly isTeardown?: boolean;
-}
-
-export interface ApplyResponse {
-  readonly live: LiveObject;
-  readonly ceded: readonly UnappliedField[];
-}
-
 /** Sends a server-side apply. Fields that an autoscaler or another controller is meant to set are left to it. */
-export async function serverSideApply(
-  requests: Requests,
-  dispatch: ApplyCall,
-  sending?: SendOptions,
-): Promise<ApplyResponse> {
+export function serverSideApply(requests: Requests, call: ApplyCall, sending?: SendOptions): Promise<ApplyResponse> {
+  return changingStrategy(requests, call, (each) => sendApply(requests, each, sending), sending);
+}
+
+async function sendApply(requests: Requests, dispatch: ApplyCall, sending?: SendOptions): Promise<ApplyResponse> {
   const { object, address, live, isAutoscaled, dryRun } = dispatch;
   const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
   let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };

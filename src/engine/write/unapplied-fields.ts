@@ -5,8 +5,8 @@ import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests } from '../clients/requests.ts';
+import type { ApplyResponse } from './apply-call.ts';
 import { comparable, requestBodyOf, type Body } from './request-body.ts';
-import type { ApplyResponse } from './server-side-apply.ts';
 
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
 const ANY_STACK = { namespace: '', name: '' };

@@ -20,6 +20,7 @@ interface RunReportInput {
 
 const RESULTS = {
   ready: { word: 'Ready', tone: 'good' },
+  applied: { word: 'applied', tone: 'warn' },
   deleted: { word: 'deleted', tone: 'good' },
   failed: { word: 'failed', tone: 'bad' },
   timeout: { word: 'timed out', tone: 'bad' },

@@ -1,15 +1,15 @@
 import { devNull } from 'node:os';
 import { resolve } from 'node:path';
-import { dump } from 'js-yaml';
 import { HELM_HOOK, isInCrdsFolder } from '../../../deployers/helm/annotations.ts';
 import { secretValuesOf, type SecretValue } from '../../../kube/secrets/values.ts';
-import { toJsonText } from '../../../model/json.ts';
+import type { JsonObject } from '../../../model/json.ts';
 import { typeOf, type Manifest } from '../../../model/object.ts';
 import { attempt } from '../../../model/problem.ts';
 import type { PostRenderer } from '../../config/chart-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
 import { LoadMessages, renderFailed } from '../../result/result.ts';
+import { asDocument } from '../../yaml/as-document.ts';
 import { parseManifests } from '../../yaml/manifests.ts';
 import type { Release } from '../release.ts';
 import { maskedFailure, secretsOfRelease } from '../render-errors.ts';
@@ -31,12 +31,14 @@ export async function postRendered(
   const isSpared = (manifest: Manifest): boolean =>
     isInCrdsFolder({ ...manifest, type: typeOf(manifest) }) || (!!program && HELM_HOOK in manifest.annotations);
   const given = manifests.filter((manifest) => !isSpared(manifest));
-  const input = given.map(({ body }) => `---\n${attempt(() => dump(body, STYLE)) ?? `${toJsonText(body)}\n`}`).join('');
   const secrets = (): SecretValue[] => [
     ...secretsOfRelease(release, sandbox, context),
     ...given.filter(({ kind }) => kind === 'Secret').flatMap(({ body }) => secretValuesOf(body)),
   ];
-  const running = program ? runProgram(program, args, { input }) : runPlugin(renderer, input, context);
+  const bodies = given.map(({ body }) => body);
+  const running = program
+    ? runProgram(program, args, { input: asStream(bodies) })
+    : runPlugin(renderer, bodies, context);
   const output = await running.catch((error) => {
     throw maskedFailure(error, sandbox.files, secrets, context);
   });
@@ -56,13 +58,20 @@ export async function postRendered(
   return [...manifests.filter(isSpared), ...placed];
 }
 
-const STYLE = { noRefs: true, lineWidth: -1 };
+function asStream(bodies: readonly JsonObject[]): string {
+  return bodies.map((body) => `---\n${asDocument(body)}`).join('');
+}
 
 /** Only Helm can run a plugin, so it renders a chart that holds nothing but these manifests. */
-function runPlugin({ command, args }: PostRenderer, input: string, context: LoadContext): Promise<Buffer> {
+function runPlugin(
+  { command, args }: PostRenderer,
+  bodies: readonly JsonObject[],
+  context: LoadContext,
+): Promise<Buffer> {
   const sandbox = new Sandbox(context);
   sandbox.write('Chart.yaml', '{apiVersion: v2, name: rendered, version: 1.0.0}');
-  sandbox.write('manifests', input);
+  // Helm trims each document, which would take the line break off a block of text at its end.
+  sandbox.write('manifests', asStream(bodies.map(({ apiVersion, ...rest }) => ({ ...rest, apiVersion }))));
   sandbox.write('templates/all.yaml', '{{ .Files.Get "manifests" }}');
   const flags = [`--post-renderer=${command}`, ...args.map((arg) => `--post-renderer-args=${arg}`)];
   return sandbox.unpacked((folder) =>
