@@ -39,6 +39,14 @@ describe.concurrent.each(['tideway.dev', 'grove.io'])('a PodCliqueSet of %s', (g
     expect(stderr.match(/^error/gm)).toHaveLength(3);
   });
 
+  it('fails check for two cliques of one role', async () => {
+    const body = inGroup(group, set([clique('a', 1), clique('b', 1, { roleName: 'a' })]));
+    expect(await run('check', yamlOf(body))).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('two cliques have the role "a"'),
+    });
+  });
+
   it('is rehearsed when it is valid', async () => {
     expect(await run('rehearse', yamlOf(inGroup(group, workload(5))))).toMatchObject({
       code: 0,

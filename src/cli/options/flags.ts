@@ -285,6 +285,7 @@ export function sharedOptions(): Option[] {
     new Option('--wait-image <image>', 'the image, with sh, cp and a static sleep, in which pods wait').default(
       'busybox:1.37-musl',
     ),
+    new Option('--serve-grove', "also serve Grove's API, unless its own operator is running"),
     new Option('--resource-filter <cel>', 'of each Composition, serve only the objects for which this holds'),
     new Option('--trust-namespace <name>', 'its Compositions act as the controller; may be repeated').argParser(
       each(namespaceName),

@@ -18,7 +18,8 @@ const SCALABLE = /^PodClique(Set|ScalingGroup)?$/;
 export const GROVE: Converter = {
   handover:
     "Tideway makes new pods, and takes over none of Grove's. Both use the same names, so delete each " +
-    'podcliqueset.grove.io before you apply its successor, or apply that in another namespace or under another name.',
+    'podcliqueset.grove.io before you apply its successor, or apply that in another namespace or under another name. ' +
+    'To keep the pods running, leave the sets as they are and run the controller with --serve-grove.',
   convert(manifest): Conversion | undefined {
     const { group, kind, body } = manifest;
     if (group === GROVE_GROUP && (kind === 'PodCliqueSet' || kind === BINDING)) return regroup(manifest);

@@ -3,7 +3,7 @@ import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
-import { DNS_LABEL, isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
+import { DNS_LABEL, GROVE_GROUP, isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
 import {
   EXPLICIT,
   gangSchedulerOf,
@@ -34,8 +34,12 @@ export function cliqueOrderProblems(object: KubeObject): Problem[] {
   return isCliqueSet(object) ? toProblems(object, orderFaults(object.body)) : [];
 }
 
-/** Validates all but the start-up order. Grove's sets are skipped, since Grove enforces its own rules. */
+/** Validates all but the start-up order. Of a set that Grove may run, only what Grove refuses too is validated. */
 export function fieldProblems(object: KubeObject): Problem[] {
+  if (object.group === GROVE_GROUP && isCliqueSet(object)) {
+    const template = templateOf(object.body);
+    return toProblems(object, [...duplicateFaults(template), ...sizeFaults(template)]);
+  }
   if (object.group !== OUR_GROUP) return [];
   if (object.kind === BINDING) return toProblems(object, [...bindingFaults(object.body)]);
   return isCliqueSet(object) ? toProblems(object, fieldFaults(object.body)) : [];

@@ -29,6 +29,7 @@ import type { Requests } from '../clients/requests.ts';
 import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
+import { ignoredEditWarnings } from './ignored-edits.ts';
 import { withEnoAnnotations } from './eno-overrides.ts';
 import { unrenderedProblems } from './late-releases.ts';
 import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
@@ -145,6 +146,7 @@ export async function prepareApply(
       ...(skipHooks ? skippedHookWarnings(revision) : []),
       ...stillNeeded(revision, knowledge),
       ...(replaced ? updateWarnings(id, [replaced, desired], rules, found) : []),
+      ...ignoredEditWarnings(desired, found),
       ...teardownWarnings(graphInput),
     ],
   };
