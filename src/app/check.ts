@@ -56,7 +56,7 @@ export function checkedInput(paths: readonly string[], given: InputChoices): Loa
   const { namespace, rules, root, useCiValues = true } = given;
   return {
     paths: paths.length > 0 ? paths : ['.'],
-    useTargets: paths.length === 0 && !givesValues(given),
+    useTargets: paths.length === 0 && !givesValues(given) && !given.environment,
     useCiValues,
     namespace,
     rules,

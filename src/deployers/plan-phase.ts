@@ -78,7 +78,8 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
     const because = `It is in the source of ${nameOf(lifecycle.object)}.`;
     const imposedBy = DEPLOYERS[child.deployer].title;
     // A child that already exists syncs from its own source, whatever its parent is doing.
-    if (!lifecycle.existed) plan.wait(childStart, [lifecycle.applied], orderReason(imposedBy, because));
+    if (!lifecycle.existed || orderOf(stack).startsChildren)
+      plan.wait(childStart, [lifecycle.applied], orderReason(imposedBy, because));
     starts.set(lifecycle.object, childStart);
     applyTree(plan, child, childStart, starts);
   }

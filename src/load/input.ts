@@ -182,7 +182,7 @@ function toInput(
   return {
     label,
     entries,
-    root: { ...root, preinstalled },
+    root: { ...root, preinstalled: isHelmfile ? undefined : preinstalled },
     config,
     settings,
     snapshot: options.snapshot,

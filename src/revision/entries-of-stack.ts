@@ -1,7 +1,8 @@
 import { syncOption } from '../deployers/argocd/annotations.ts';
 import { isInCrdsFolder } from '../deployers/helm/annotations.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import { APPLICATION, HELM_RELEASE, isOwner } from '../kube/gitops-types.ts';
+import { APPLICATION, isHelmRelease, isOwner } from '../kube/gitops-types.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../kube/helmfile-release.ts';
 import { place } from '../kube/placement.ts';
 import { groupBy } from '../model/collections.ts';
 import { valueAt } from '../model/json.ts';
@@ -35,9 +36,9 @@ export function declaredEntries(root: Stack, follow: boolean): Entry[] {
     for (const object of stack.objects) {
       if (overridden.has(object)) continue;
       const child = children.get(object);
-      const virtual = child || (follow && isGitOpsObject(object));
+      const virtual = child || isHelmfileRelease(object) || (follow && isGitOpsObject(object));
       // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
-      const isRelease = stack.owner === undefined || stack.owner.type === HELM_RELEASE;
+      const isRelease = stack.owner === undefined || isHelmRelease(stack.owner);
       const ensured = isRelease && object.template !== undefined && isInCrdsFolder(object);
       const role = { ...(virtual && { virtual: true }), ...(child && { opens: true }), ...(ensured && { ensured }) };
       const index = entries.push({ object, parent, ...role });
@@ -70,5 +71,6 @@ function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {
 
 function createsNamespace(owner: KubeObject): boolean {
   if (owner.type === APPLICATION) return syncOption('CreateNamespace', undefined, owner) === 'true';
+  if (isHelmfileRelease(owner)) return releaseSpecOf(owner).createNamespace;
   return valueAt(owner.body, 'spec', 'install', 'createNamespace') === true;
 }

@@ -5,14 +5,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { structuredPatch } from 'diff';
 import type { FieldChange, ObjectChange, Patch } from '../../check/fixes/field-changes.ts';
 import { fieldName } from '../../kube/field-path.ts';
+import { asWrittenBy, isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { cacheFolder } from '../../load/files/cache.ts';
 import { checkoutOf, commonFolder, isInside, isRegularFile, readBytes, realPathOf } from '../../load/files/files.ts';
-import { parseDocuments, writtenDocuments } from '../../load/yaml/documents.ts';
-import { editFields, scalar } from '../../load/yaml/edit-fields.ts';
+import { parseDocuments, writtenDocuments, type Document } from '../../load/yaml/documents.ts';
+import { editFields, scalar, type FieldEdit } from '../../load/yaml/edit-fields.ts';
 import { lineBreaksIn } from '../../load/yaml/field-lines.ts';
 import { itemsIn } from '../../load/yaml/manifests.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import { textAt, toJsonText, valueAt, type Path } from '../../model/json.ts';
+import { listAt, textAt, toJsonText, valueAt, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 
 export interface EditedFile {
@@ -96,23 +97,17 @@ function open(path: string): OpenFile {
 }
 
 /** Edits an object's document, or says why not. It gives no hunks where a line could hold a Secret's value. */
-function editIn({ before, documents }: OpenFile, { object, fields }: ObjectChange): { hunks?: string[] } | string {
+function editIn({ before, documents }: OpenFile, change: ObjectChange): { hunks?: string[] } | string {
+  const { object } = change;
   const document = documents.findLast(({ line }) => line <= object.origin.line);
   const isTemplate = object.template !== undefined && (document?.original.includes('{{') ?? true);
   if (!document || isTemplate) return 'comes from a template';
   const [parsed] = parseDocuments(document.original, '');
-  const ofKind = (parsed ? itemsIn(parsed) : []).filter((at) => textAt(parsed!.value, ...at, 'kind') === object.kind);
-  const isOnItsLine = (at: Path): boolean => document.line + parsed!.lineOf(at) - 1 === object.origin.line;
-  const hasItsName = (at: Path): boolean => textAt(parsed!.value, ...at, 'metadata', 'name') === object.name;
-  const [onLine, named] = [ofKind.filter(isOnItsLine), ofKind.filter(hasItsName)];
-  const [item] = [onLine.filter(hasItsName), onLine, named].find(({ length }) => length === 1) ?? [];
-  if (!parsed || !item) return 'is generated';
-  if (valueAt(parsed.value, 'sops')) return 'is encrypted with SOPS, whose checksum an edit would break';
-  if (fields.some(({ path, former }) => !isDeepStrictEqual(valueAt(parsed.value, ...item, ...path), former)))
-    return 'gets that field from a patch or a variable';
+  const locate = isHelmfileRelease(object) ? editsInHelmfile : editsInManifest;
+  const edits = parsed ? locate(parsed, object.origin.line - document.line + 1, change) : 'is generated';
+  if (typeof edits === 'string') return edits;
 
   const [mark = ''] = /^\uFEFF/.exec(document.text) ?? [];
-  const edits = fields.map(({ path, value }) => ({ path: [...item, ...path], value }));
   const lineBreak = /\r?\n/.exec(document.original + before)?.[0] ?? '\n';
   const text = editFields(document.text.slice(mark.length), edits, lineBreak);
   if (text === undefined) return 'is written with anchors, or in a layout that an edit would disturb';
@@ -122,9 +117,40 @@ function editIn({ before, documents }: OpenFile, { object, fields }: ObjectChang
     .reduce((sum, one) => sum + lineBreaksIn(one.text) - lineBreaksIn(one.original), 0);
   const hunks = hunksOf(document.text.slice(mark.length), text, document.line - 1, added, object);
   document.text = mark + text;
-  const holdsSecret = itemsIn(parsed).some((at) => /^Secret/.test(textAt(parsed.value, ...at, 'kind') ?? 'Secret'));
-  const isOneField = (line: string): boolean => /^(@@ |[-+] *[\w./-]+:( ["']?[\w,=-]*["']?)?$)/.test(line);
+  const holdsSecret = itemsIn(parsed!).some((at) => /^Secret/.test(textAt(parsed!.value, ...at, 'kind') ?? 'Secret'));
+  const isOneField = (line: string): boolean =>
+    /^(@@ |[-+] *[\w./-]+:( ["']?[\w,=-]*["']?)?$|[-+] *needs: \[[^\]]*\]$|\+ *- [\w./"-]+$)/.test(line);
   return holdsSecret && !hunks.every(isOneField) ? {} : { hunks };
+}
+
+/** Finds the object that starts on a line of a document, and returns the edits to it, or why there are none. */
+function editsInManifest(parsed: Document, line: number, { object, fields }: ObjectChange): FieldEdit[] | string {
+  const ofKind = itemsIn(parsed).filter((at) => textAt(parsed.value, ...at, 'kind') === object.kind);
+  const isOnItsLine = (at: Path): boolean => parsed.lineOf(at) === line;
+  const hasItsName = (at: Path): boolean => textAt(parsed.value, ...at, 'metadata', 'name') === object.name;
+  const [onLine, named] = [ofKind.filter(isOnItsLine), ofKind.filter(hasItsName)];
+  const [item] = [onLine.filter(hasItsName), onLine, named].find(({ length }) => length === 1) ?? [];
+  if (!item) return 'is generated';
+  if (valueAt(parsed.value, 'sops')) return 'is encrypted with SOPS, whose checksum an edit would break';
+  if (fields.some(({ path, former }) => !isDeepStrictEqual(valueAt(parsed.value, ...item, ...path), former)))
+    return 'gets that field from a patch or a variable';
+  return fields.map(({ path, value }) => ({ path: [...item, ...path], value }));
+}
+
+/** The same for a release of a helmfile, whose fields are those of its object's `spec`. */
+function editsInHelmfile({ value: state, lineOf }: Document, line: number, change: ObjectChange): FieldEdit[] | string {
+  const { object, fields } = change;
+  const index = listAt(state, 'releases').findIndex(
+    (release, at) => lineOf(['releases', at]) === line && textAt(release, 'name') === releaseSpecOf(object).releaseName,
+  );
+  if (index < 0 || object.origin.file.endsWith('.gotmpl')) return 'comes from a template';
+  const at = ['releases', index];
+  let next = listAt(state, ...at, 'needs').length;
+  return fields.map(({ path: [, key], value }) =>
+    key === 'needs'
+      ? { path: [...at, key, next++], value: asWrittenBy(object, `${value}`) }
+      : { path: [...at, key!], value },
+  );
 }
 
 /** `above` counts the lines of the file before the text, and `added` those that earlier hunks have put among them. */

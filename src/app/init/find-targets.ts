@@ -69,12 +69,15 @@ export async function findTargets(
   // Tests and examples are targets only where there is nothing else.
   const real = kept.filter(({ entries }) => !entries.every(isSample));
   const plain = await Promise.all(
-    (real.length + working.length > 0 ? real : kept).map((input) => targetOf(input, inputs, top)),
+    (real.length + working.length > 0 ? real : kept).map(async (input) =>
+      inEnvironments(await targetOf(input, inputs, top), input),
+    ),
   );
   return {
-    targets: [...plain, ...working.map(({ target, input }) => ({ ...target, deployer: deployerOf(input) }))].sort(
-      (a, b) => compareText(a.paths[0]!, b.paths[0]!),
-    ),
+    targets: [
+      ...plain.flat(),
+      ...working.map(({ target, input }) => ({ ...target, deployer: deployerOf(input) })),
+    ].sort((a, b) => compareText(a.paths[0]!, b.paths[0]!)),
     rejected: own
       .filter((one) => !working.includes(one))
       .map(({ target, input }) => ({ target, why: failureOf(input)! })),
@@ -126,6 +129,12 @@ function isReplaced(input: Input, working: readonly Trial[]): boolean {
   if (values.length === 0) return false;
   const hasTests = filesUnder(join(path, 'ci')).some((file) => !values.includes(realPathOf(file)));
   return !hasTests && (nodes.length > 0 || input.root.objects.length === 0);
+}
+
+/** A helmfile is a target once for each environment that it declares. */
+function inEnvironments(target: FoundTarget, { entries }: Input): FoundTarget[] {
+  const environments = entries.flatMap((entry) => entry.environments ?? []);
+  return environments.length > 0 ? environments.map((environment) => ({ ...target, environment })) : [target];
 }
 
 async function targetOf(input: Input, all: readonly Input[], top: string): Promise<FoundTarget> {

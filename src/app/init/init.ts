@@ -53,14 +53,14 @@ export async function init(namespace: string): Promise<InitResult> {
 }
 
 /** The user may have given a target more values, or replaced several targets by their folder. */
-function covers(old: Target, { paths, values }: FoundTarget): boolean {
+function covers(old: Target, { paths, values, environment }: FoundTarget): boolean {
   const holds = paths.some((path) => old.paths.some((folder) => isInside(folder, path)));
   const last = values.at(-1);
-  return holds && (last === undefined || old.values.includes(last));
+  return holds && old.environment === environment && (last === undefined || old.values.includes(last));
 }
 
 function specOf(
-  { name, paths, values, release, namespace, deployer }: FoundTarget,
+  { name, paths, values, release, namespace, environment, deployer }: FoundTarget,
   show: (path: string) => string,
 ): TargetSpec {
   return {
@@ -69,6 +69,7 @@ function specOf(
     ...(values.length > 0 && { values: values.map(show) }),
     ...(release && { release }),
     ...(namespace && { namespace }),
+    ...(environment && { environment }),
     ...(deployer && { deployer }),
   };
 }

@@ -7,7 +7,7 @@ import type { KubeObject } from '../../model/object.ts';
 export interface FieldChange {
   readonly path: Path;
   readonly former?: Json;
-  readonly value?: string;
+  readonly value?: string | boolean;
 }
 
 export interface ObjectChange {
@@ -44,10 +44,14 @@ function differences(former: Json | undefined, now: Json | undefined, path: Path
   if (now === undefined) return [{ path, former }];
   if (Array.isArray(former) && Array.isArray(now)) {
     if (former.length === now.length) return now.flatMap((item, at) => differences(former[at], item, [...path, at]));
+    if (former.length < now.length)
+      return now
+        .slice(former.length)
+        .map((value, at) => ({ path: [...path, former.length + at], value: value as string }));
     // Later items go first, which leaves the places of the others as they are.
     return former.flatMap((item, at) => (now.includes(item) ? [] : { path: [...path, at], former: item })).reverse();
   }
-  if (!isRecord(now)) return [{ path, former, value: now as string }];
+  if (!isRecord(now)) return [{ path, former, value: now as string | boolean }];
   const fields = recordAt(former);
   return distinct([...Object.keys(now), ...Object.keys(fields)]).flatMap((key) =>
     differences(fields[key], now[key], [...path, key]),

@@ -12,10 +12,10 @@ export async function run(flags: FormatFlag & { readonly namespace: string }): P
   const { file, added, kept, rejected } = result;
   const warnings = rejected.map(({ target, why }) => `${target} was left out. ${why}`);
   for (const warning of capped(warnings, MOST_WARNINGS, '', '; --format json lists all')) printWarning(warning);
-  const rows = added.map(({ name, path, values = [], deployer = '' }) => [
+  const rows = added.map(({ name, path, values = [], environment, deployer = '' }) => [
     `  ${typeof path === 'string' ? path : (name ?? path.join(', '))}`,
     deployer,
-    [values].flat().join(', '),
+    environment ?? [values].flat().join(', '),
   ]);
   printResult(flags, { ...result, workflow: WORKFLOW }, () => [
     added.length > 0

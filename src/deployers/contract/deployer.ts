@@ -68,6 +68,8 @@ export interface StackOrder {
   delete(plan: Plan, stack: Stack, start: EventId): EventId;
   /** Set if the tool sends the objects of one step in turn without waiting, so that only the steps are an order. */
   readonly ordersStepsOnly?: boolean;
+  /** Set if a child stack changes only when this tool gets to it, in an update too. */
+  readonly startsChildren?: boolean;
   /** Whether the object can wait for objects of other stacks. */
   readonly ordersAcrossStacks?: (object: KubeObject) => boolean;
   /** Only for a tool whose objects can change their stack or their role. */

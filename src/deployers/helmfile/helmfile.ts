@@ -1,44 +1,63 @@
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
+import { asWrittenBy, isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Deployer, RemedyInput, StackOrder } from '../contract/deployer.ts';
 import { describeSetting, setting, type Edit } from '../contract/edit.ts';
-import { IN_TURN, needsOf } from './needs.ts';
+import { IN_TURN, needsOf, releasesById } from './needs.ts';
 
 const IN_GROUPS = 'helmfile groups releases by their needs, and begins a group when Helm has finished the one before.';
 const IN_REVERSE = 'helmfile destroys its groups in reverse, and begins one when Helm has finished the one before.';
 
 /** `helmfile sync` and `helmfile destroy`, with no limit on `--concurrency`. */
 const helmfileOrder: StackOrder = {
-  apply(plan, { objects }, start) {
-    addFiles(plan, objects, start, 'sync');
+  apply(plan, { objects, removed }, start) {
+    const groupOf = grouping(objects);
+    addFiles(plan, objects, start, 'sync', (sequence, releases, ofFile) => {
+      // A release that is only taken off the list stays on the cluster.
+      const { uninstalls } = releaseSpecOf(releases[0]!);
+      const leaving = removed?.objects.filter(
+        (one) => isHelmfileRelease(one) && uninstalls?.includes(releaseSpecOf(one).id),
+      );
+      uninstall(sequence, leaving ?? [], ` to be uninstalled${ofFile}`);
+      for (const [index, [, group]] of ascending(releases, groupOf).entries()) {
+        sequence.step({ label: `group ${index + 1}${ofFile}`, because: IN_GROUPS });
+        sequence.await(group.map((release) => plan.ready(sequence.write(release))));
+      }
+    });
     return undefined;
   },
-  delete: (plan, { objects }, start) => addFiles(plan, objects, start, 'destroy'),
+  delete: (plan, { objects }, start) => addFiles(plan, objects, start, 'destroy', uninstall),
+  startsChildren: true,
 };
 
+/** Adds the steps for the releases of one file. `suffix` tells them from those of another. */
+type AddReleases = (sequence: Sequence, releases: readonly KubeObject[], suffix: string) => void;
+
+function uninstall(sequence: Sequence, releases: readonly KubeObject[], suffix: string): void {
+  for (const [index, [, group]] of [...ascending(releases, grouping(releases)).entries()].reverse()) {
+    sequence.step({ label: `group ${index + 1}${suffix}`, because: IN_REVERSE });
+    sequence.await(group.map((release) => sequence.remove(sequence.plan.addExisting(release)).gone));
+  }
+}
+
 /** Returns the event at which every file is done. */
-function addFiles(plan: Plan, releases: readonly KubeObject[], start: EventId, command: 'sync' | 'destroy'): EventId {
+function addFiles(
+  plan: Plan,
+  releases: readonly KubeObject[],
+  start: EventId,
+  command: 'sync' | 'destroy',
+  add: AddReleases,
+): EventId {
   const isSync = command === 'sync';
-  const groupOf = grouping(releases);
   const files = groupBy(releases, (release) => releaseSpecOf(release).file);
   const spans = new Map(
     [...files].map(([file, members]) => {
       const begins = files.size > 1 ? plan.barrier(`the start of ${file}`) : start;
       const sequence = new Sequence(plan, 'helmfile', begins);
-      const groups = ascending(members, groupOf).map(([, group], index) => [index + 1, group] as const);
-      for (const [number, group] of isSync ? groups : groups.reverse()) {
-        const label = files.size > 1 ? `group ${number} of ${file}` : `group ${number}`;
-        sequence.step({ label, because: isSync ? IN_GROUPS : IN_REVERSE });
-        sequence.await(
-          group.map((release) =>
-            isSync ? plan.ready(sequence.write(release)) : sequence.remove(plan.addExisting(release)).gone,
-          ),
-        );
-      }
+      add(sequence, members, files.size > 1 ? ` of ${file}` : '');
       return [file, { begins, ends: sequence.finish(`the end of ${file}`) }];
     }),
   );
@@ -58,11 +77,11 @@ function addFiles(plan: Plan, releases: readonly KubeObject[], start: EventId, c
 
 /** A release is in the first group after all that it needs. A fix may have added to those since it was loaded. */
 function grouping(releases: readonly KubeObject[]): (release: KubeObject) => number {
-  const byKey = new Map(releases.map((release) => [release.key, release]));
+  const byId = releasesById(releases);
   const groups = new Map<KubeObject, number>();
   const groupOf = (release: KubeObject): number =>
     cached(groups, release, () =>
-      Math.max(releaseSpecOf(release).group, ...needsOf(release, byKey).map(([needed]) => groupOf(needed) + 1)),
+      Math.max(releaseSpecOf(release).group, ...needsOf(release, byId).map(([needed]) => groupOf(needed) + 1)),
     );
   return groupOf;
 }
@@ -86,20 +105,21 @@ function orderReleases({ common, phase, needer, needed, stackOf }: RemedyInput):
   if (common?.stack.deployer !== 'helmfile')
     return own && own === other && isHelmfileRelease(own) ? waitFor(own, phase) : [];
   const { needer: later, needed: earlier, stack } = common;
-  const byKey = new Map(stack.objects.map((release) => [release.key, release]));
+  const byId = releasesById(stack.objects);
   const groupOf = grouping(stack.objects);
   const isOfOneFile = releaseSpecOf(later).file === releaseSpecOf(earlier).file;
   if (!isOfOneFile || groupOf(later) > groupOf(earlier)) return waitFor(phase === 'teardown' ? later : earlier, phase);
   // The set grows as it is walked.
   const above = new Set([earlier]);
-  for (const release of above) for (const [next] of needsOf(release, byKey)) above.add(next);
+  for (const release of above) for (const [next] of needsOf(release, byId)) above.add(next);
   return above.has(later) ? [] : [addNeed(later, earlier)];
 }
 
-function addNeed(object: KubeObject, { namespace, name }: KubeObject): Edit {
+function addNeed(object: KubeObject, needed: KubeObject): Edit {
+  const { id } = releaseSpecOf(needed);
   const change = (release: KubeObject): KubeObject =>
-    setting(['spec', 'needs'], [...releaseSpecOf(release).needs, { namespace, name }])(release);
-  return { object, field: `needs ${namespace}/${name}`, says: `add ${namespace}/${name} to the needs of %`, change };
+    setting(['spec', 'needs'], [...releaseSpecOf(release).needs, id])(release);
+  return { object, field: `needs ${id}`, says: `add ${asWrittenBy(object, id)} to the needs of %`, change };
 }
 
 function waitFor(object: KubeObject, phase: RemedyInput['phase']): Edit[] {

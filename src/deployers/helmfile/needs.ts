@@ -3,16 +3,20 @@ import type { Plan } from '../../graph/plan.ts';
 import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { groupBy } from '../../model/collections.ts';
 import { DropOrder, orderReason, type EventId, type Reason } from '../../model/graph.ts';
-import { keyOf, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 
 export const IN_TURN = "helmfile takes the entries of `helmfiles` in turn, and then the file's own releases.";
 
+export function releasesById(releases: readonly KubeObject[]): Map<string, KubeObject> {
+  return new Map(releases.map((release) => [releaseSpecOf(release).id, release]));
+}
+
 /** Each release that the given one needs, with the reason. */
-export function needsOf(release: KubeObject, byKey: ReadonlyMap<string, KubeObject>): [KubeObject, Reason][] {
+export function needsOf(release: KubeObject, byId: ReadonlyMap<string, KubeObject>): [KubeObject, Reason][] {
   return releaseSpecOf(release).needs.flatMap((need, index): [KubeObject, Reason][] => {
-    const needed = byKey.get(keyOf({ ...release, ...need }));
+    const needed = byId.get(need);
     const at = { object: release, path: ['spec', 'needs', index] };
-    return needed ? [[needed, { ...orderReason('author', `It needs ${need.name}.`), at, objects: [release] }]] : [];
+    return needed ? [[needed, { ...orderReason('author', `It needs ${needed.name}.`), at, objects: [release] }]] : [];
   });
 }
 
@@ -49,9 +53,9 @@ function link(
   order: (later: Span, earlier: Span, reason: Reason) => void,
 ): void {
   const releases = [...spans.keys()].filter(isHelmfileRelease);
-  const byKey = new Map(releases.map((release) => [release.key, release]));
+  const byId = releasesById(releases);
   for (const release of releases) {
-    for (const [needed, reason] of needsOf(release, byKey)) order(spans.get(release)!, spans.get(needed)!, reason);
+    for (const [needed, reason] of needsOf(release, byId)) order(spans.get(release)!, spans.get(needed)!, reason);
   }
   const files = groupBy(releases, (release) => releaseSpecOf(release).file);
   if (files.size < 2) return;

@@ -85,6 +85,7 @@ const Target = v.strictObject({
     v.pipe(v.string(), v.regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'it is not a valid name')),
     'Where objects that name no namespace go.',
   ),
+  environment: described(text('A name.'), 'The environment of a helmfile.'),
   deployer: described(v.picklist(DEPLOYER_NAMES), 'The tool that deploys it; detected by default.'),
   snapshot: described(text('A path.'), 'What `tideway snapshot` wrote of its cluster, from the folder of this file.'),
 });

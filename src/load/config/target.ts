@@ -8,13 +8,18 @@ export interface Target {
   readonly values: readonly string[];
   readonly release?: string;
   readonly namespace?: string;
+  readonly environment?: string;
   readonly deployer?: DeployerName;
   readonly snapshot?: string;
   readonly origin: Origin;
 }
 
-export function labelOfTarget({ name, paths, values }: Omit<Target, 'origin'>, show: (path: string) => string): string {
+export function labelOfTarget(
+  { name, paths, values, environment }: Omit<Target, 'origin'>,
+  show: (path: string) => string,
+): string {
   const listed = (some: readonly string[]): string => some.map(show).join(', ');
+  if (environment) return name ?? `${listed(paths)} in ${environment}`;
   return name ?? (values.length > 0 ? `${listed(paths)} with ${listed(values)}` : listed(paths));
 }
 

@@ -23,7 +23,7 @@ import { chartNamed } from '../remote/remote.ts';
 import { chartSettingsOf } from '../render/helm/chart-settings.ts';
 import { releaseNamedAfterChart, releaseNamedAfterPath } from '../render/helm/release-name.ts';
 import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
-import { helmfileWith, isHelmfile } from '../sources/helmfile/find-helmfiles.ts';
+import { helmfilesIn, helmfileWith, isHelmfile } from '../sources/helmfile/find-helmfiles.ts';
 import { parseDocuments, readValue, type Document } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn } from '../yaml/manifests.ts';
 
@@ -104,9 +104,8 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
   const all = filesUnder(top, { messages, enter });
-  const helmfiles = distinct(all.flatMap((file) => helmfileWith(file) ?? [])).filter(
-    (path) => (everywhere || (dirname(path) === top && !confined)) && isWanted(path),
-  );
+  const found = everywhere ? all.flatMap((file) => helmfileWith(file) ?? []) : confined ? [] : helmfilesIn(top);
+  const helmfiles = distinct(found).filter(isWanted);
   const files = all.filter(
     (file) =>
       MANIFEST_FILE.test(file) &&

@@ -36,10 +36,24 @@ export async function entriesOf(
   if ((skipCrds || postRenderer !== undefined) && !hasChart && !context.copy) {
     messages.problems.push({ message: '--skip-crds and --post-renderer are for a chart, and none is among the paths' });
   }
+  const { environment, selector, targets, useTargets } = context.options;
+  const hasHelmfile = candidates.some(({ kind }) => kind === 'helmfile');
+  if ((environment || selector?.length) && !hasHelmfile && !context.copy && !targets && !useTargets) {
+    messages.problems.push({ message: '--environment and --selector are for a helmfile, and none is among the paths' });
+  }
   const wanted = context.options.lenient ? withoutSourceIgnored(candidates, context, messages) : candidates;
-  return withinAliasLimit(async () =>
+  const entries = await withinAliasLimit(async () =>
     selectEntryPoints(await readEntryPoints(wanted, context), context, messages, separately),
   );
+  const helmfile = separately ? undefined : entries.find(({ kind }) => kind === 'helmfile');
+  const other = helmfile && entries.find((entry) => entry !== helmfile);
+  if (helmfile && other) {
+    const [one, two] = [helmfile, other].map(({ path }) => context.show(path));
+    messages.problems.push({
+      message: `a helmfile is deployed alone, and ${two} is no part of ${one}; name one of them`,
+    });
+  }
+  return entries;
 }
 
 /** The first group carries the messages common to all. `label` names the group that has no folder of its own. */

@@ -11,6 +11,8 @@ export interface Content {
   readonly files: readonly string[];
   /** What a chart's NOTES.txt rendered to. */
   readonly notes?: string;
+  /** The environments that a helmfile declares. */
+  readonly environments?: readonly string[];
   readonly messages: LoadMessages;
 }
 

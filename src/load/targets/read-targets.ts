@@ -48,10 +48,10 @@ export async function readTargets(
 }
 
 async function readTarget(target: Target, label: string, top: string, outer: LoadContext): Promise<LoadedGroup[]> {
-  const { paths, values, release, namespace = outer.options.namespace, deployer } = target;
+  const { paths, values, release, namespace = outer.options.namespace, environment, deployer } = target;
   const problems = pathProblems(target, outer);
   const snapshot = outer.options.snapshot ?? (problems.length > 0 ? undefined : await snapshotOf(target, outer));
-  const context = outer.with({ values, release, namespace, snapshot, as: outer.options.as ?? deployer });
+  const context = outer.with({ values, release, namespace, environment, snapshot, as: outer.options.as ?? deployer });
   const messages = new LoadMessages();
   const refuse = (problems: readonly Problem[]): LoadedGroup[] => {
     messages.problems.push(...problems);
@@ -65,6 +65,8 @@ async function readTarget(target: Target, label: string, top: string, outer: Loa
       problemAt(target.origin, `target ${label}: \`values\` and \`release\` are for a chart, and it has none`),
     ]);
   }
+  if (target.environment && !found.some(({ kind }) => kind === 'helmfile'))
+    return refuse([problemAt(target.origin, `target ${label}: \`environment\` is for a helmfile, and it has none`)]);
   const candidates = found.map((candidate) => ({ ...candidate, foundIn: top }));
   const groups = await readGroups(candidates, context, messages, label);
   // A chart or an overlay is one group in every revision. A folder may gain a second, which must not rename the first.

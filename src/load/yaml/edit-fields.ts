@@ -5,11 +5,13 @@ import { withField, withoutField } from '../../kube/field-path.ts';
 import { listAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import { parseValue } from './documents.ts';
 
-/** Sets a field to a text. With no `value`, it removes the field or the list item. */
+/** Sets a field, or adds an item at the end of a list. With no `value`, it removes the field or the list item. */
 export interface FieldEdit {
   readonly path: Path;
-  readonly value?: string;
+  readonly value?: Scalar;
 }
+
+type Scalar = string | boolean;
 
 /** Where a value is written, quotes and brackets included. A value that is left out has no length. */
 interface Node {
@@ -54,8 +56,10 @@ function withEmptiedParent(document: Json, edit: FieldEdit): FieldEdit {
 }
 
 function edited(document: Json, { path, value }: FieldEdit): Json {
-  if (value !== undefined) return withField(document, path, value);
   const [parent, last] = [path.slice(0, -1), path.at(-1)];
+  if (value !== undefined && typeof last === 'number')
+    return withField(document, parent, listAt(document, ...parent).toSpliced(last, 1, value));
+  if (value !== undefined) return withField(document, path, value);
   if (typeof last === 'string') return withoutField(document, path);
   return withField(document, parent, listAt(document, ...parent).toSpliced(last!, 1));
 }
@@ -66,8 +70,11 @@ function spliceFor(text: string, { path, value }: FieldEdit, lineBreak: string):
   for (const [depth, step] of path.entries()) {
     if (!node) return undefined;
     const entry: Entry | undefined = node.entries.findLast(({ name }) => name === step);
-    if (!entry)
-      return value === undefined ? undefined : addition(text, node, holder, path.slice(depth), value, lineBreak);
+    if (!entry) {
+      if (value === undefined) return undefined;
+      if (node.event.type === EVENT_ID.SEQUENCE) return newItem(text, node, value, lineBreak);
+      return addition(text, node, holder, path.slice(depth), value, lineBreak);
+    }
     holder = { parent: node, entry };
     node = entry.value;
   }
@@ -75,20 +82,31 @@ function spliceFor(text: string, { path, value }: FieldEdit, lineBreak: string):
   if (value === undefined) return removal(text, holder.parent, holder.entry);
   const { event, start, end } = node;
   if (event.type !== EVENT_ID.SCALAR || start === end) return undefined;
+  if (typeof value === 'boolean') return [start, end, `${value}`];
   if (event.style === SCALAR_STYLE.SINGLE_QUOTED) return [start, end, `'${value.replaceAll("'", "''")}'`];
   if (event.style === SCALAR_STYLE.DOUBLE_QUOTED) return [start, end, JSON.stringify(value)];
   return event.style === SCALAR_STYLE.PLAIN ? [start, end, scalar(value, holder.parent.isFlow)] : undefined;
 }
 
-/** Adds a field to a map, with the maps on its path that are missing. */
+function newItem(text: string, { entries, isFlow, start }: Node, value: Scalar, lineBreak: string): Splice {
+  const last = entries.at(-1);
+  if (!last) return [start + 1, start + 1, scalar(value, true)];
+  if (isFlow) return [last.value.end, last.value.end, `, ${scalar(value, true)}`];
+  const at = endOfLine(text, last.value.end);
+  return [at, at, `${lineBreak}${marginOf(text, last.start)}${scalar(value)}`];
+}
+
+/** Adds a field to a map, with the maps on its path that are missing. A path that ends in 0 starts a list. */
 function addition(
   text: string,
   map: Node,
   holder: { parent: Node; entry: Entry } | undefined,
-  keys: Path,
-  value: string,
+  path: Path,
+  value: Scalar,
   lineBreak: string,
 ): Splice | undefined {
+  const keys = path.at(-1) === 0 ? path.slice(0, -1) : path;
+  const whole = (item: string): string => (keys === path ? item : `[${item}]`);
   const [last, outer] = [map.entries.at(-1), holder ? columnOf(text, holder.entry.start) : 0];
   const isMap = map.event.type === EVENT_ID.MAPPING;
   if (!isMap && map.event.type !== EVENT_ID.SCALAR) return undefined;
@@ -97,11 +115,11 @@ function addition(
     const indent = (depth: number): string => ' '.repeat(column + depth * (column - outer || 2));
     const lines = keys.map((key, depth) => `${lineBreak}${indent(depth)}${scalar(`${key}`, false)}:`);
     const at = endOfLine(text, map.end);
-    return [at, at, `${lines.join('')} ${scalar(value, false)}`];
+    return [at, at, `${lines.join('')} ${whole(scalar(value, keys !== path))}`];
   }
   const isJson = text[(last ?? holder?.entry)?.start ?? 0] === '"';
-  const written = (word: Path[number]): string => (isJson ? JSON.stringify(word) : scalar(`${word}`, true));
-  const field = `${keys.map(written).join(': {')}: ${written(value)}${'}'.repeat(keys.length - 1)}`;
+  const written = (word: Scalar): string => (isJson ? JSON.stringify(word) : scalar(word, true));
+  const field = `${keys.map(String).map(written).join(': {')}: ${whole(written(value))}${'}'.repeat(keys.length - 1)}`;
   if (!last) return isMap ? [map.start + 1, map.start + 1, field] : [map.start, map.end, `{${field}}`];
   // A line of its own goes above the last one, which keeps its comment and needs no comma.
   const margin = marginOf(text, last.start);
@@ -125,7 +143,8 @@ function removal(text: string, { entries, isFlow }: Node, entry: Entry): Splice 
 }
 
 /** Writes a text bare if YAML reads it back as that text. */
-export function scalar(value: string, isInFlow = false): string {
+export function scalar(value: Scalar, isInFlow = false): string {
+  if (typeof value === 'boolean') return `${value}`;
   const isBare = /^[A-Za-z]([\w./=, -]*\w)?$/.test(value) && !(isInFlow && value.includes(','));
   return isBare && parseValue(value) === value ? value : JSON.stringify(value);
 }

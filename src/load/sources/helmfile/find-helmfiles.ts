@@ -20,10 +20,20 @@ export function isHelmfile(path: string): boolean {
   return !/^kind:/m.test(text) && (hasHelmfileName(path) || /^(releases|helmfiles):/m.test(text));
 }
 
+/** What helmfile would read if it were run in the folder. */
+export function helmfilesIn(folder: string): string[] {
+  const paths = (attempt(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  return paths.filter((path) => hasHelmfileName(path) && isHelmfile(path));
+}
+
 /** The helmfile that a file found in a folder is, or is a part of. */
 export function helmfileWith(file: string): string | undefined {
   if (basename(dirname(file)) === HELMFILE_FOLDER) return STATE_FILE.test(file) ? dirname(file) : undefined;
-  return DEFAULT_NAME.test(basename(file)) && isHelmfile(file) ? file : undefined;
+  // Other tools' files have `releases` too.
+  const isLikely =
+    DEFAULT_NAME.test(basename(file)) ||
+    (STATE_FILE.test(file) && isRegularFile(file) && readText(file)?.includes('helmDefaults:'));
+  return isLikely && isHelmfile(file) ? file : undefined;
 }
 
 /** The files that a path stands for: itself, or those directly in a folder. */

@@ -48,12 +48,7 @@ interface Tree {
   readonly releases: readonly Omit<DeclaredRelease, 'file' | 'after' | 'repositories'>[];
 }
 
-export interface HelmfileContent extends Content {
-  /** The environments that its files declare. */
-  readonly environments: readonly string[];
-}
-
-export function readHelmfile(helmfile: Folder, isNamed: boolean, context: LoadContext): Promise<HelmfileContent> {
+export function readHelmfile(helmfile: Folder, isNamed: boolean, context: LoadContext): Promise<Content> {
   return new HelmfileReader(helmfile, isNamed, context).read();
 }
 
@@ -72,7 +67,7 @@ class HelmfileReader {
     this.#files = new StateFiles(repository, context);
   }
 
-  async read(): Promise<HelmfileContent> {
+  async read(): Promise<Content> {
     const { messages, used } = this.#files;
     const { selector: selectors = [], lenient } = this.#context.options;
     const name = this.#context.options.environment || process.env.HELMFILE_ENVIRONMENT || DEFAULT_ENVIRONMENT;
@@ -202,7 +197,10 @@ class HelmfileReader {
       for (const entry of repositories) noteOtherFields(entry, Repository, `The repository ${entry.name}`, files);
     }
     const nodes = releaseGraphOf(all, wanted);
-    return declared.map((one) => ({ ...one, ...(nodes.get(one.release) ?? { group: 0, needs: [] }) }));
+    const leaving = all.filter((release) => !declared.some((one) => one.release === release));
+    const isNoted = leaving.length > 0 && this.#context.options.lenient;
+    const uninstalls = isNoted ? leaving.map(({ namespace = '', name }) => `${namespace}/${name}`) : undefined;
+    return declared.map((one) => ({ ...one, uninstalls, ...(nodes.get(one.release) ?? { group: 0, needs: [] }) }));
   }
 
   /** helmfile takes the entries of `helmfiles` in turn and then the file's own releases, and a folder's files at once. */

@@ -1,7 +1,9 @@
+import { CRD, kindDefinedBy, servedVersionsOf } from '../../../kube/crd.ts';
 import { releaseSpecOf } from '../../../kube/helmfile-release.ts';
 import { keyAt } from '../../../kube/placement.ts';
+import { cached, distinct } from '../../../model/collections.ts';
 import { listAt, type JsonObject } from '../../../model/json.ts';
-import { nameOf, type Manifest } from '../../../model/object.ts';
+import { nameOf, typeOf, type Manifest } from '../../../model/object.ts';
 import { capabilitiesOf } from '../../config/load-options.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import type { Release } from '../../render/release.ts';
@@ -9,13 +11,25 @@ import { InvalidSource, LoadMessages, UnreadSource } from '../../result/result.t
 import type { LoadedSource, ParentStack } from '../source.ts';
 import { HelmfileFault } from './fault.ts';
 import { chartOf } from './locate-chart.ts';
-import { declarationOf, type DeclaredRelease } from './release-owners.ts';
+import { declarationOf, type Declaration } from './release-owners.ts';
 import { valuesOf } from './release-values.ts';
 
 const SKIPPED = { selector: 'no selector matches it', condition: 'its condition does not hold' } as const;
 
+/** With no cluster to ask, a release is told of the CRDs of those before it, which are read once for all. */
+const readings = new WeakMap<ParentStack, Map<Manifest, Promise<LoadedSource>>>();
+
 /** Renders one release of a helmfile. */
-export async function readHelmfileRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
+export function readHelmfileRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
+  if (parent.context.options.live) return read(owner, parent);
+  return cached(
+    cached(readings, parent, () => new Map()),
+    owner,
+    () => read(owner, parent),
+  );
+}
+
+async function read(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const declared = declarationOf(owner);
   if (!declared) throw new InvalidSource('unsupported-source', 'only a helmfile can declare it');
   if (declared.skipped) throw new UnreadSource('not-selected', `${SKIPPED[declared.skipped]}, so it is left as it is`);
@@ -29,16 +43,19 @@ export async function readHelmfileRelease(owner: Manifest, parent: ParentStack):
   }
 }
 
-async function render(owner: Manifest, declared: DeclaredRelease, parent: ParentStack): Promise<LoadedSource> {
+async function render(owner: Manifest, declared: Declaration, parent: ParentStack): Promise<LoadedSource> {
   const { context } = parent;
   const { options, config } = context;
-  const { release, state } = declared;
+  const { release, state, owners } = declared;
   const { fields, environment } = state;
   let { live } = options;
   if (live?.isNew?.(keyAt(owner, parent))) live = { ...live, upgrade: false, revision: 1 };
   const { kubeContext } = releaseSpecOf(owner);
   // A check takes a helmfile with one context to be for the default cluster. A deploy must be told which that is.
-  const cluster = options.lenient && owner.name === release.name ? undefined : kubeContext;
+  const cluster =
+    options.lenient && owners.every((other) => releaseSpecOf(other).kubeContext === kubeContext)
+      ? undefined
+      : kubeContext;
   const [chart, { reference, ...values }] = await Promise.all([chartOf(declared, context), valuesOf(declared)]);
   if (reference && !options.lenient) throw reference;
 
@@ -46,7 +63,11 @@ async function render(owner: Manifest, declared: DeclaredRelease, parent: Parent
   const apiVersions = release.apiVersions?.length ? release.apiVersions : (fields.apiVersions ?? []);
   const offline = {
     kubeVersion: release.kubeVersion || fields.kubeVersion || capabilities?.kubeVersion || config.helm?.kubeVersion,
-    apiVersions: [...(capabilities?.apiVersions ?? []), ...apiVersions],
+    apiVersions: [
+      ...(capabilities?.apiVersions ?? []),
+      ...apiVersions,
+      ...(live ? [] : await apisBefore(owner, owners, parent)),
+    ],
   };
   const { namespace } = owner;
   const chartRelease: Release = {
@@ -71,4 +92,26 @@ async function render(owner: Manifest, declared: DeclaredRelease, parent: Parent
     messages.unread.push({ code: reference.code, message, origin: reference.origin });
   }
   return { ...content, messages, deployer: 'helm', namespace, cluster };
+}
+
+/** What `.Capabilities` will hold of the releases that helmfile finishes before this one. */
+async function apisBefore(owner: Manifest, owners: readonly Manifest[], parent: ParentStack): Promise<string[]> {
+  const { file, after, group, kubeContext } = releaseSpecOf(owner);
+  const afterByFile = new Map(owners.map(releaseSpecOf).map((spec) => [spec.file, spec.after]));
+  // The set grows as it is walked.
+  const files = new Set(after);
+  for (const each of files) for (const earlier of afterByFile.get(each) ?? []) files.add(earlier);
+  const before = owners.filter((other) => {
+    const spec = releaseSpecOf(other);
+    return spec.kubeContext === kubeContext && (spec.file === file ? spec.group < group : files.has(spec.file));
+  });
+  const results = await Promise.allSettled(before.map((other) => readHelmfileRelease(other, parent)));
+  const manifests = results.flatMap((result) => (result.status === 'fulfilled' ? result.value.manifests : []));
+  const apis = manifests
+    .filter((manifest) => typeOf(manifest) === CRD)
+    .flatMap(({ body }) => {
+      const { group: apiGroup, kind } = kindDefinedBy(body);
+      return servedVersionsOf(body).flatMap((version) => [`${apiGroup}/${version}`, `${apiGroup}/${version}/${kind}`]);
+    });
+  return distinct(apis);
 }

@@ -2,6 +2,8 @@
 import { dirname } from 'node:path';
 import { isRecord, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Origin } from '../../../model/object.ts';
+import { attempt } from '../../../model/problem.ts';
+import { LoadMessages } from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { invalid, unsupported } from './fault.ts';
 import { noteOtherFields } from './other-fields.ts';
@@ -39,14 +41,19 @@ export function templateDataOf({ name, defaults, values, overrides, kubeContext 
   return { Environment, Values, StateValues: Values, Namespace: '' };
 }
 
-export async function readState(path: string, given: Environment, files: StateFiles, isBase = false): Promise<State> {
+export async function readState(
+  path: string,
+  given: Environment,
+  files: StateFiles,
+  includer?: { isLegacy: boolean },
+): Promise<State> {
   const whole = files.read(path);
+  const isLegacy = !path.endsWith('.gotmpl') && rendersPlainFile(whole, files, includer?.isLegacy);
   const folder = dirname(path);
   let [fields, environment] = [{ [AT]: () => whole.originOf(1) } as Layer, given];
   for (const part of partsOf(whole)) {
-    const { text, originOf } = path.endsWith('.gotmpl')
-      ? await files.render(part, folder, templateDataOf(environment))
-      : part;
+    const { text, originOf } =
+      path.endsWith('.gotmpl') || isLegacy ? await files.render(part, folder, templateDataOf(environment)) : part;
     const layers = parseLayers(text, originOf, files.messages);
     if (layers.length === 0) continue;
     for (const layer of layers) noteOtherFields(layer, StateSchema, 'The helmfile', files);
@@ -54,9 +61,9 @@ export async function readState(path: string, given: Environment, files: StateFi
     const bases: Layer[] = [];
     for (const [index, written] of (own.bases ?? []).entries()) {
       const origin = own[AT]('bases', index);
-      if (isBase) throw invalid(origin, 'a base cannot have bases of its own');
+      if (includer) throw invalid(origin, 'a base cannot have bases of its own');
       for (const base of files.find(folder, written, origin))
-        bases.push((await readState(base, environment, files, true)).fields);
+        bases.push((await readState(base, environment, files, { isLegacy })).fields);
     }
     const layer = [...bases, own].reduce(onBase);
     // The paths in a base start from the file that includes it, once they are merged.
@@ -64,6 +71,17 @@ export async function readState(path: string, given: Environment, files: StateFi
     fields = merged(fields, layer, 'replace');
   }
   return { path, fields, environment };
+}
+
+/** Before version 1, helmfile rendered every file. A check does so for one that makes no sense otherwise. */
+function rendersPlainFile({ text, originOf }: Text, { context, messages }: StateFiles, isOfLegacy = false): boolean {
+  if (process.env.HELMFILE_RENDER_YAML === 'true' || isOfLegacy) return true;
+  if (!context.options.lenient || !text.includes('{{')) return false;
+  if (attempt(() => parseLayers(text, originOf, new LoadMessages()))) return false;
+  const origin = originOf(1);
+  const message = `${origin.file} was read as a template, as under helmfile 0 or with HELMFILE_RENDER_YAML=true.`;
+  messages.assumed.push({ code: 'legacy-helmfile', message, origin });
+  return true;
 }
 
 /** helmfile renders each part with the values that those before it have given. */
