@@ -31,10 +31,10 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Build Tideway
+    - name: Build Tideway, unless this is the tag of a built Action
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: npm run --silent build
+      run: if [ -d src ]; then npm run --silent build; fi
     - name: Restore the downloads
       id: restore
       if: inputs.fetch == 'true' && inputs.cache == 'true'

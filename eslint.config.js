@@ -25,7 +25,7 @@ function layerRules(layer, index) {
 }
 
 export default tseslint.config(
-  { ignores: ['dist', '.tools'] },
+  { ignores: ['dist', '.tools', 'release'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node } },

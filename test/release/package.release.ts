@@ -1,47 +1,30 @@
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
-import { beforeAll, describe, test } from 'vitest';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { beforeAll, describe, inject, test } from 'vitest';
 import { folderWith } from '../cli.ts';
 import { findProgram } from '../control-plane/control-plane.ts';
 import { freshNamespace, plane } from '../control-plane/live.ts';
 import { asYaml, configMap } from '../engine/objects.ts';
-
-const run = (program: string, args: string[], cwd?: string, env = {}) =>
-  promisify(execFile)(program, args, {
-    cwd,
-    env: { ...process.env, NO_COLOR: '1', KUBECONFIG: plane.kubeconfig, ...env },
-  });
-
-/** Today's files as a repository of their own. */
-const source = folderWith({});
-beforeAll(async () => {
-  const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
-  for (const file of stdout.split('\0').filter(existsSync)) cpSync(file, join(source, file));
-  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
-  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) await run('git', args, source);
-  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
-  // Or packing would install afresh, through that link.
-  utimesSync(join(source, 'package-lock.json'), 0, 0);
-});
+import { release, run, version } from './built.ts';
+import { TOOLS } from './tools.ts';
 
 const WAYS = {
-  'npm pack': async () => join(source, (await run('npm', ['pack', '--silent'], source)).stdout.trim()),
-  'a git URL': async () => `git+file://${source}`,
+  'the tarball, on the newest Node.js': { from: join(release, `tideway-${version}.tgz`), node: TOOLS },
+  'a git URL': { from: `git+file://${inject('source')}`, node: dirname(process.execPath) },
 };
 
-describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the checkout', ([, locate]) => {
+describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the checkout', ([, { from, node }]) => {
   const project = folderWith({ 'package.json': '{"type": "module"}', 'app/app.yaml': asYaml([configMap('settings')]) });
-  const PATH = [join(project, 'node_modules/.bin'), process.env.PATH].join(delimiter);
+  const PATH = [join(project, 'node_modules/.bin'), node, process.env.PATH].join(delimiter);
   const inProject = (program: string, ...args: string[]) => run(program, args, project, { PATH });
   beforeAll(async () => {
-    await run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', await locate()], project);
+    await run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', from], project);
     cpSync('examples/shop/v1', join(project, 'shop'), { recursive: true });
   }, 400_000);
 
-  test('it rehearses, checks, applies and serves its page', async ({ expect, onTestFinished }) => {
+  test('it rehearses, checks, applies, learns and serves its page', async ({ expect, onTestFinished }) => {
     expect((await inProject('tideway', 'rehearse', 'shop', '-n', 'shop')).stdout).toContain('Every phase finished.');
     expect(JSON.parse((await inProject('tideway', 'check', 'app', '--format', 'json')).stdout).verdict).toBe('ok');
     const namespace = await freshNamespace();
@@ -50,6 +33,8 @@ describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the ch
       /app +Ready/,
     );
     expect((await inProject(findProgram('kubectl'), 'tideway', '--help')).stdout).toContain('Usage: kubectl tideway');
+
+    expect((await inProject('tideway', 'learn')).stderr).toMatch(/Learned \d+ rules? from [1-9]\d+ objects/);
 
     const ui = spawn('tideway', ['ui', '-n', namespace], { env: { PATH, KUBECONFIG: plane.kubeconfig } });
     onTestFinished(() => void ui.kill());
@@ -84,7 +69,7 @@ describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the ch
       '--target',
       'es2022',
     );
-    expect((await inProject(process.execPath, 'use.js')).stdout).toBe('settings ok ready 1\n');
+    expect((await inProject('node', 'use.js')).stdout).toBe('settings ok ready 1\n');
     expect(readFileSync(join(project, 'node_modules/tideway/dist/THIRD-PARTY-LICENCES.txt'), 'utf8')).toContain(
       'js-yaml',
     );
