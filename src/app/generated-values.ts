@@ -30,7 +30,6 @@ const MOST_RENDERS = 8;
 
 export interface Rendering {
   readonly desired: Desired;
-  readonly notes?: string;
 }
 
 export interface RenderingWithLiveValues extends Rendering {
@@ -101,10 +100,11 @@ export async function keepGeneratedValues(
   const objects = withValues(render, [...values, ...kept, ...foreseen]);
   const entries = first.desired.entries.map((entry, index) => ({ ...entry, object: objects[index]! }));
   const final = new Map(render.map((object, index) => [object, objects[index]!]));
-  const notes = first.notes && generated.substitute(Buffer.from(first.notes).toString('latin1'));
+  const substituted = (notes: string): string =>
+    Buffer.from(generated.substitute(Buffer.from(notes).toString('latin1')), 'latin1').toString();
+  const releases = first.desired.releases?.map((each) => ({ ...each, notes: each.notes && substituted(each.notes) }));
   return {
-    desired: { ...first.desired, entries },
-    notes: notes && Buffer.from(notes, 'latin1').toString(),
+    desired: { ...first.desired, entries, releases },
     generated: [...values.filter((field) => !isAsRendered(field)), ...kept].map(({ object, path }) => {
       return { object: final.get(object)!, path, reason: 'generated' };
     }),

@@ -5,6 +5,7 @@ import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInput, type Input } from '../load/input.ts';
 import { InputError, type Problem } from '../model/problem.ts';
+import { releasesOfStack } from '../revision/chart-releases.ts';
 import { entriesOfStack } from '../revision/entries-of-stack.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired } from '../revision/revision.ts';
@@ -22,7 +23,8 @@ export async function loadDesired(
   const input = await loadInput({ ...options, as: 'tideway' }, download);
   const declared = entriesOfStack(input.root, options.follow);
   const entries = order === 'helm' ? asHelmReads(declared) : declared;
-  const desired = { entries, rules: input.config.rules, order: order === 'helm' ? 'needs' : order };
+  const releases = releasesOfStack(input.root);
+  const desired = { entries, releases, rules: input.config.rules, order: order === 'helm' ? 'needs' : order };
   const problems = [...input.messages.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {
     // A target that matches nothing may be in a file that could not be read.

@@ -9,11 +9,13 @@ import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { LoadMessages } from '../load/result/result.ts';
+import { notesOf } from '../model/chart-release.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { declaredIn } from '../revision/entry.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
 import { digestOfDesired, type Desired, type OrderMode } from '../revision/revision.ts';
+import { withSecretTexts } from '../revision/secret-texts.ts';
 import {
   keepGeneratedValues,
   type KeepOptions,
@@ -22,12 +24,15 @@ import {
 } from './generated-values.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
+import { reuseWarnings, valuesToReuse } from './reused-values.ts';
 import { SourceLookups } from './source-lookups.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './source-renderer.ts';
 
 export interface RequestOptions {
   readonly order: OrderMode;
   readonly adopt?: boolean;
+  /** A chart among the paths starts from the values of the last revision. */
+  readonly reuseValues?: boolean;
   readonly allowEmpty?: boolean;
   readonly allowDelete?: readonly string[];
   /** The Secrets and ConfigMaps whose generated values are to be made anew. */
@@ -44,7 +49,7 @@ export interface RenderedRequest {
   readonly request: ApplyRequest;
   readonly notes?: string;
   readonly messages: LoadMessages;
-  /** One for each unread source, and for each generated value that is renewed without `rotate` or may be stale. */
+  /** One for each unread source, for values that a takeover reuses, and for each generated value that is renewed without `rotate` or may be stale. */
   readonly warnings: readonly string[];
 }
 
@@ -94,10 +99,13 @@ async function buildRequest(
     throw error;
   });
 
-  const renderer = new SourceRenderer(source, order, cluster, source.follow ? await ledger() : undefined);
+  const reuses = options.reuseValues || adopt;
+  const reused = reuses ? valuesToReuse(id, head && (await ledger()), release, options) : undefined;
+  const renderer = new SourceRenderer({ ...source, reused }, order, cluster, source.follow ? await ledger() : undefined);
   let state = releaseStateOf(head, release);
   let first = await renderer.render(state);
   throwIfAny(encryptedEntryProblems(first.desired.entries));
+  const ofReuse = reuseWarnings(id, first.desired.releases, options);
   const isChart = hasChart(first.desired);
   const hasHooks = first.desired.entries.some(({ object }) => isHook(object));
   const predecessor = release
@@ -123,13 +131,15 @@ async function buildRequest(
       ? await nextRevision(first, renderer, state, keeping, isRecorded)
       : await keepGeneratedValues(first, renderer.at(state), keeping);
   }
-  const { desired, generated, varying, notes, warnings } = settled;
+  const { generated, varying, warnings } = settled;
+  const { releases } = settled.desired;
+  const desired = withSecretTexts({ ...finish(settled.desired), releases }, cluster.secrets);
   const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
-    request: { id, desired: finish(desired), ...fromCluster, adopt, allowEmpty, allowDelete },
-    notes,
+    request: { id, desired, ...fromCluster, adopt, allowEmpty, allowDelete },
+    notes: notesOf(releases),
     messages: first.messages,
-    warnings: [...first.messages.unread.map(({ message }) => message), ...warnings],
+    warnings: [...first.messages.unread.map(({ message }) => message), ...ofReuse, ...warnings],
   };
 }
 

@@ -43,7 +43,7 @@ export class SourceRenderer {
     const secrets = (): JsonObject[] => this.#cluster.secrets;
     const live = { read, get, capabilities, secrets, isNew: this.#isNew, ...state, ...more };
     const { desired, input, warnings } = await loadDesired({ ...this.#source, live }, this.#order);
-    return { desired, notes: input.notes, messages: input.messages, passedOver: warnings };
+    return { desired, messages: input.messages, passedOver: warnings };
   }
 
   at(state: ReleaseState): Renderer {

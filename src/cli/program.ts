@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import type { DeployerChoice } from '../app/check.ts';
 import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
@@ -24,6 +24,7 @@ import {
   withInput,
   withRenderFlags,
   withRunFlags,
+  withStackName,
   withWriteFlags,
 } from './options/flags.ts';
 
@@ -128,6 +129,8 @@ function defineCheckCommands(program: Command): void {
     .action(lazyAction(() => import('./commands/fetch.ts')));
 }
 
+const PARTS = ['values', 'manifest', 'notes'];
+
 /** The commands that run a stack or look at one. */
 function defineStackCommands(program: Command): void {
   withRenderFlags(program.command('rehearse'))
@@ -163,6 +166,12 @@ function defineStackCommands(program: Command): void {
   stackCommand(program, 'history')
     .description("list a stack's revisions")
     .action(lazyAction(() => import('./commands/history.ts')));
+  withStackName(program.command('get').addArgument(new Argument('<part>', 'what to print').choices(PARTS)))
+    .description("print a revision's values, manifests or notes")
+    .option('--revision <number>', 'one that `tideway history` lists (default: the latest)', revision)
+    .option('--release <name>', 'the release, in a stack that has several')
+    .option('--show-secrets', 'do not mask Secret values')
+    .action(lazyAction(() => import('./commands/get.ts')));
   withRunFlags(withWriteFlags(stackCommand(program, 'rollback')))
     .description('bring back an earlier revision, after showing what that changes')
     .argument('[revision]', 'by default, the last that was ready before this one', revision)

@@ -6,6 +6,7 @@ import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { readHeads, UnreadableLedger } from '../engine/ledger/read-ledger.ts';
 import { readStackStatus, type StackStatus } from '../engine/stack-status.ts';
+import type { Chart } from '../model/chart-release.ts';
 import { textAt } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
@@ -61,6 +62,7 @@ export interface ListedStack
   readonly status: string;
   readonly revision?: number;
   readonly updated?: string;
+  readonly charts?: readonly Chart[];
   readonly error?: string;
 }
 
@@ -71,14 +73,14 @@ export async function listStacks(clients: Clients, namespace: string | undefined
   const heads = await readHeads(new Requests(clients), namespace);
   const read = async ({ id, head }: (typeof heads)[number]): Promise<ListedStack> => {
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
-    const { number: revision, created: updated } = head.revisions.at(-1)!;
+    const { number: revision, created: updated, charts } = head.revisions.at(-1)!;
     const listed = (found: FoundStack): ListedStack => {
       const { ready, total, hasDrift, isRunning, next } = found.standing ?? {};
-      return { ...id, status: overallStatus(found), revision, ready, total, updated, hasDrift, isRunning, next };
+      return { ...id, status: overallStatus(found), revision, ready, total, updated, charts, hasDrift, isRunning, next };
     };
     return withStack(clients, id, listed).catch((error) => {
       const status = error instanceof UnreadableLedger ? 'Unreadable' : 'Unknown';
-      return { ...id, status, revision, updated, error: messageOf(error) };
+      return { ...id, status, revision, updated, charts, error: messageOf(error) };
     });
   };
   const limit = pLimit(STACKS_AT_ONCE);

@@ -1,7 +1,6 @@
 import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { KubeObject } from '../model/object.ts';
-import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { runsAsHook } from '../model/workload.ts';
 import { assess } from '../readiness/assess.ts';
@@ -11,7 +10,7 @@ import type { Clients } from './clients/clients.ts';
 import { withDeadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
 import { hasSucceeded, type Head, type RevisionRecord } from './ledger/format.ts';
-import { readLedger, readRevision } from './ledger/read-ledger.ts';
+import { noSuchRevision, readLedger, readRevision } from './ledger/read-ledger.ts';
 import { applyStack, type OperationOptions } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
@@ -36,10 +35,7 @@ export async function rollbackRequest(
   const repeats = wanted ?? lastReadyBefore(ledger.head, ledger.revision.number)?.number;
   const revision = repeats === undefined ? undefined : await readRevision(requests, id, ledger, repeats);
   if (revision) return { id, desired: desiredIn(revision), repeats, allowEmpty: true };
-  const lack = wanted === undefined ? 'no earlier revision that was ready' : `no revision ${wanted}`;
-  throw new InputError(
-    `${id.name} has ${lack}. Its history has ${ledger.head.revisions.map((r) => r.number).join(', ')}.`,
-  );
+  throw noSuchRevision(id, ledger.head, wanted);
 }
 
 export interface Rollback extends RunOutcome {

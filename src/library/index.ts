@@ -74,6 +74,7 @@ async function deploy(
     allowEmpty,
     allowDelete,
     rotate,
+    reuseValues: options.reuseValues,
   });
   for (const message of rendered.warnings) onEvent?.({ type: 'note', message });
   const { outcome, notes } = await applyRequest(clients, rendered, {

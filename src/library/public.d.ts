@@ -101,6 +101,8 @@ export interface ApplyOptions {
   )[];
   /** The Secrets and ConfigMaps whose generated values are to be made anew. */
   readonly rotate?: readonly string[];
+  /** A chart starts from the values of the last revision. */
+  readonly reuseValues?: boolean;
   readonly skipDryRun?: boolean;
   /** Waits for an object whose status cannot be read, instead of naming it in `unverified`. */
   readonly requireVerified?: boolean;

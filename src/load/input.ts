@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { detectDeployer } from '../deployers/index.ts';
 import { scopesOf } from '../kube/placement.ts';
 import type { Snapshot } from '../kube/snapshot/snapshot.ts';
+import { notesOf } from '../model/chart-release.ts';
 import type { ReleaseCount } from '../model/coverage.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
@@ -159,7 +160,7 @@ function toInput(
   applicationCharts?: ReadonlySet<string>,
 ): Input {
   const { options, config } = context;
-  const { manifests, messages: read } = joinContents(entries);
+  const { manifests, releases, messages: read } = joinContents(entries);
   messages.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
@@ -169,11 +170,10 @@ function toInput(
   const given = options.as === 'tideway' || (!isHelmfile && options.as !== 'helmfile') ? options.as : undefined;
   const deployer =
     given ?? (isHelmfile ? 'helmfile' : isOfApplication ? 'argocd' : deployerOf(entries, manifests, isChart));
-  const level = { manifests, namespace: options.namespace, deployer };
+  const level = { manifests, namespace: options.namespace, deployer, releases };
   const nodes = entries.flatMap((entry) => entry.nodes);
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig, options.snapshot?.data.argocd);
-  const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
   const repositories = new Set(allNodes(nodes).flatMap(({ source }) => source?.repositories?.map(repositoryKey) ?? []));
   const isWhole = entries.some(
     ({ holdsItself, foundIn }) =>
@@ -188,7 +188,7 @@ function toInput(
     snapshot: options.snapshot,
     messages,
     releases: countReleases(entries),
-    notes,
+    notes: notesOf(releases),
     repositories,
     isWhole,
     usesDefaults: isChart && !givesValues(options),

@@ -1,3 +1,4 @@
+import type { ChartRelease } from './chart-release.ts';
 import { nameOf, type KubeObject } from './object.ts';
 
 export interface StackId {
@@ -17,6 +18,8 @@ export interface Stack {
   /** The Application or Kustomization that declares it. Loose objects have none. */
   readonly owner?: KubeObject;
   readonly children: readonly Stack[];
+  /** The charts that its objects were rendered from, in a load for a cluster. */
+  readonly releases?: readonly ChartRelease[];
   /** In an update: the objects that the new revision no longer has, with the stacks that they own. */
   readonly removed?: Stack;
   /** On a root: the names of the releases that another tool installs before it is applied. */

@@ -1,10 +1,12 @@
 import type { PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { StackStatus } from '../engine/stack-status.ts';
+import { chartLabel, type Chart } from '../model/chart-release.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { statusJson } from './run.ts';
 import { capped, counted, plain, table } from './text-format.ts';
 
 const MOST_FIELDS_NAMED = 3;
+const MOST_CHARTS_NAMED = 2;
 
 /** Says whether a run is at work, how the last one ended, and what to run. */
 export function statusNotes(stack: StackStatus): string[] {
@@ -41,6 +43,24 @@ function commandOf(command: NonNullable<StackStatus['next']>, target: string, { 
   return `tideway ${command} ${target}${rest[command]}`;
 }
 
+/** The charts of a revision, for a cell of a table. */
+export function chartsCell(charts: readonly Chart[] = []): string {
+  return capped(charts.map(chartLabel), MOST_CHARTS_NAMED).join(', ');
+}
+
+/** One line for a stack that is a chart, and a table for one that has several releases. */
+export function releaseLines({ prepared }: StackStatus): string[] {
+  const { releases = [] } = prepared.revision;
+  const [first, second] = releases;
+  if (!first) return [];
+  if (!second && first.owner === undefined) {
+    const { appVersion } = first.chart;
+    return [plain(`Chart: ${chartLabel(first.chart)}${appVersion ? `, app version ${appVersion}` : ''}`)];
+  }
+  const rows = releases.map(({ namespace, name, chart }) => [`${namespace}/${name}`, chartLabel(chart), chart.appVersion ?? '']);
+  return ['', ...table([['RELEASE', 'CHART', 'APP VERSION'], ...rows])];
+}
+
 export function objectTable({ objects }: StackStatus): string[] {
   const rows = objects.map(({ object, state, reason, drift }) => {
     const fields = state === 'missing' ? [] : capped(drift, MOST_FIELDS_NAMED);
@@ -55,5 +75,6 @@ export function stackStatusJson(stack: StackStatus): object {
   const byObject = new Map(
     objects.map(({ object, wait, ...rest }) => [object, { ...rest, waitsFor: wait && identityOf(wait.on) }]),
   );
-  return { ...statusJson(prepared, status, states, byObject), running: isRunning, lastRun, next };
+  const releases = prepared.revision.releases?.map(({ name, namespace, chart }) => ({ name, namespace, chart }));
+  return { ...statusJson(prepared, status, states, byObject), running: isRunning, lastRun, next, releases };
 }

@@ -67,7 +67,7 @@ export function nextRevisionOf(former: RevisionContents | undefined, desired: De
   }
   const hasTombstones = entries.length > desired.entries.length;
   const rules = [...(hasTombstones ? formerRules(former.rules, desired.rules) : []), ...desired.rules];
-  return { entries, states, rules, order: desired.order, composition: desired.composition };
+  return { ...desired, entries, states, rules };
 }
 
 /** Flux and Argo CD stop tracking an object that a source's settings kept, so nothing may delete it later. */

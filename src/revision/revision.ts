@@ -1,4 +1,5 @@
 import type { Operation } from '../deployers/contract/deployer.ts';
+import type { ChartRelease } from '../model/chart-release.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -17,6 +18,10 @@ export interface Desired {
   readonly order: OrderMode;
   /** Gives overrides their `composition`, and the objects their default Eno annotations. */
   readonly composition?: CompositionMetadata;
+  /** The charts that were rendered. They are not in the digest, so only a change of objects makes a revision. */
+  readonly releases?: readonly ChartRelease[];
+  /** What it holds of Secrets that were read to render it, for masking. */
+  readonly secretTexts?: readonly string[];
 }
 
 /** A desired state as the ledger records it, with the tombstones and their rules added. */
@@ -45,7 +50,7 @@ export function digestOfDesired({ entries, rules, order, composition }: Desired)
   return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...metadata]));
 }
 
-export function desiredIn({ entries, rules, order, composition }: Revision): Desired {
+export function desiredIn({ entries, rules, order, composition, releases, secretTexts }: Revision): Desired {
   return {
     entries: entries
       .filter(({ tombstone }) => !tombstone)
@@ -53,6 +58,8 @@ export function desiredIn({ entries, rules, order, composition }: Revision): Des
     rules: rules.filter(({ source }) => source !== 'former'),
     order,
     composition,
+    releases,
+    secretTexts,
   };
 }
 

@@ -1,6 +1,7 @@
 import { noSuchStack } from '../../app/stack-name.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
+import { chartsCell } from '../../report/stack-status.ts';
 import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';
@@ -11,15 +12,15 @@ export function run(name: string, flags: StackFlags): Promise<number> {
     const ledger = await readLedger(new Requests(clients), id);
     if (!ledger) throw noSuchStack(id);
     const revisions = ledger.head.revisions.map(
-      ({ number, created, operation, repeats, outcome, objects, message }) => {
-        return { revision: number, created, operation, repeats, outcome, objects, message };
+      ({ number, created, operation, repeats, outcome, objects, charts, message }) => {
+        return { revision: number, created, operation, repeats, outcome, objects, charts, message };
       },
     );
-    const rows = revisions.map(({ revision, created, operation, repeats, outcome, objects, message = '' }) => [
+    const rows = revisions.map(({ revision, created, operation, repeats, outcome, objects, charts, message = '' }) => [
       ...[String(revision), created.replace(/\.\d+/, ''), repeats ? `${operation} to ${repeats}` : operation],
-      ...[outcome, String(objects), message],
+      ...[outcome, String(objects), chartsCell(charts), message],
     ]);
-    const header = ['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'MESSAGE'];
+    const header = ['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'CHART', 'MESSAGE'];
     printResult(flags, { ...id, revisions }, () => table([header, ...rows]));
     return 0;
   });

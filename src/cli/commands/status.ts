@@ -9,7 +9,7 @@ import {
 } from '../../controllers/find-stack.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import type { StackId } from '../../model/stack.ts';
-import { objectTable, stackStatusJson } from '../../report/stack-status.ts';
+import { chartsCell, objectTable, releaseLines, stackStatusJson } from '../../report/stack-status.ts';
 import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';
@@ -32,7 +32,7 @@ function showOne(id: StackId, found: FoundStack, flags: Flags): Pick<ListedStack
   const json = { ...(standing ? stackStatusJson(standing) : { ...id, resources: [] }), status, composition };
   printResult(flags, json, () => [
     ...statusHeadlines(id.name, found),
-    ...(standing ? ['', ...objectTable(standing)] : []),
+    ...(standing ? [...releaseLines(standing), '', ...objectTable(standing)] : []),
   ]);
   return { status, hasDrift: standing?.hasDrift };
 }
@@ -43,6 +43,7 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
     ...[stack.namespace, stack.name, stack.status, String(revision), total === undefined ? '' : `${ready}/${total}`],
     ...[
       updated,
+      chartsCell(stack.charts),
       stack.error ?? [stack.hasDrift && 'drift', stack.next && 'no run is at work'].filter(Boolean).join('; '),
     ],
   ]);
@@ -50,7 +51,7 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
   printResult(flags, { stacks: json }, () =>
     stacks.length === 0
       ? [`There are no stacks${namespace ? ` in namespace ${namespace}` : ''}.`]
-      : table([['NAMESPACE', 'NAME', 'STATUS', 'REVISION', 'READY', 'UPDATED', 'NOTE'], ...rows]),
+      : table([['NAMESPACE', 'NAME', 'STATUS', 'REVISION', 'READY', 'UPDATED', 'CHART', 'NOTE'], ...rows]),
   );
   return stacks;
 }

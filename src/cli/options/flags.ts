@@ -136,12 +136,17 @@ export interface ChangeFlags extends RenderFlags, WriteFlags {
   readonly repo?: string;
   readonly version?: string;
   readonly rotate?: string[];
+  readonly reuseValues?: boolean;
   readonly adopt?: boolean;
   readonly allowEmpty?: boolean;
 }
 
 export function stackCommand(program: Command, name: string, usage = '<name>'): Command {
-  const command = withConnection(program.command(name))
+  return withStackName(program.command(name), usage);
+}
+
+export function withStackName(command: Command, usage = '<name>'): Command {
+  withConnection(command)
     .addOption(namespaceOption("the stack's namespace (default: that of the context)"))
     .addOption(formatOption());
   return withDestinations(command).argument(usage, "the stack's name", stackName);
@@ -175,6 +180,7 @@ export function withChangeFlags(command: Command): Command {
     )
     .option('--repo <url>', 'the chart repository that has the chart which -f names')
     .option('--version <version>', 'the version of a remote chart, or a range (default: the newest)')
+    .option('--reuse-values', "start from the last revision's values, and put those that are given over them")
     .option('--rotate <secret>', 'let a chart generate new values for this Secret; may be repeated', repeated)
     .option('--follow', 'run child Applications and Kustomizations as nested stacks, instead of applying them')
     .option('--adopt', 'take over objects that are already there')

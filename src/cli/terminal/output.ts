@@ -1,6 +1,6 @@
 import { asDocument } from '../../load/yaml/as-document.ts';
 import { toJsonText, type JsonObject } from '../../model/json.ts';
-import type { Problem } from '../../model/problem.ts';
+import { attempt, type Problem } from '../../model/problem.ts';
 import { capped, coloursFor, plain, type Colours } from '../../report/text-format.ts';
 import type { FormatFlag } from '../options/flags.ts';
 
@@ -11,7 +11,8 @@ export function printLines(lines: readonly string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  printLines([JSON.stringify(value, undefined, 2)]);
+  // Only the exact writer takes a bigint.
+  printLines([attempt(() => JSON.stringify(value, undefined, 2)) ?? toJsonText(value)]);
 }
 
 /** Prints a result in the form that `--format` names. */

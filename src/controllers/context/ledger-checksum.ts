@@ -3,7 +3,7 @@
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
-import { readLedger, requireManager, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import { isRecordedIn, readLedger, requireManager, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
 import { ledgerName, SecretStore } from '../../engine/ledger/secret-store.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { distinct } from '../../model/collections.ts';
@@ -57,7 +57,7 @@ export async function recordLedgerChecksum(
   const isStored = ledger?.version !== undefined;
   if (isStored && !matchesChecksum(context, state, ledger)) throw new LedgerChecksumMismatch();
   const stored = isStored ? ledger.head.revisions.at(-1) : undefined;
-  const packed = stored?.number === revision.number ? undefined : packManifests(revision);
+  const packed = stored && isRecordedIn(ledger, revision) ? undefined : packManifests(revision);
   const record = packed
     ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }
     : stored!;

@@ -11,6 +11,7 @@ import { systemClock } from '../../model/clock.ts';
 import { toJsonText } from '../../model/json.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
+import { droppedValueWarnings } from '../../revision/chart-releases.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { SynthesisResult } from '../api/types.ts';
 import { engineClients, targetNamespaceOf } from '../context/apply-request.ts';
@@ -60,7 +61,9 @@ export function serveRender(): void {
 
 async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<unknown>): Promise<SynthesisOutput> {
   const reads = READS.map((method) => [method, (...args: unknown[]) => ask({ method, args })]);
-  const ledger = (): Promise<Ledger | undefined> => ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>;
+  let stored: Promise<Ledger | undefined> | undefined;
+  const ledger = (): Promise<Ledger | undefined> =>
+    (stored ??= ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>);
   const output = await renderCommit(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
   // The limit is that of a Synthesizer, since the controller's main thread has to hash and compress the output.
   let size = 0;
@@ -103,8 +106,9 @@ async function renderCommit(
   const options = { order: 'declared' as const, adopt, finish, ledger };
   const { request, warnings } = await requestFromSource(clients, filter.stackOf(composition), source, options);
   const { desired, predecessor, generated, referencedSecrets } = request;
+  const dropped = droppedValueWarnings(((await ledger())?.revision ?? predecessor)?.releases, desired.releases);
   const results = [
-    ...warnings.map((message): SynthesisResult => ({ message: statusMessage(message), severity: 'warning' })),
+    ...[...dropped, ...warnings].map((message): SynthesisResult => ({ message: statusMessage(message), severity: 'warning' })),
     ...(generated ?? []).map(({ object, path: field }): SynthesisResult => {
       return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
     }),

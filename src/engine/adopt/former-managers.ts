@@ -1,13 +1,15 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
+import { RELEASE_NAME } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { MANAGER, migrated, ownedPart, type Migration } from '../../kube/managed-fields.ts';
+import { entriesOwning, MANAGER, migrated, ownedPart, type Migration } from '../../kube/managed-fields.ts';
 import { fromJsonText, isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { Requests, SendOptions } from '../clients/requests.ts';
 import { releaseNamedOn } from './helm-release.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const HELM = ['helm', 'helm-controller'];
+const TERRAFORM = 'terraform-provider-helm';
 const APPLIERS = ['kubectl', 'kubectl-client-side-apply', 'kubectl-last-applied'];
 const OTHERS = ['argocd-controller', 'kustomize-controller', 'kapp'];
 export const DEPLOYER_MANAGERS = [...HELM, ...APPLIERS, ...OTHERS];
@@ -19,8 +21,21 @@ export const DEPLOYER_MANAGERS = [...HELM, ...APPLIERS, ...OTHERS];
 export function formerManagersOf(live: LiveObject): Set<string> {
   const { managedFields = [], annotations = {} } = live.metadata;
   const saved = LAST_APPLIED in annotations ? ['kubectl-create'] : [];
-  const known = releaseNamedOn(live) ? HELM : [...HELM, ...APPLIERS, ...saved, ...OTHERS];
+  const known = [...HELM, ...(releaseNamedOn(live) ? sdkManagersOf(live) : [...APPLIERS, ...saved, ...OTHERS])];
   return new Set(managedFields.filter((e) => !e.subresource && known.includes(e.manager)).map((e) => e.manager));
+}
+
+/**
+ * Helm's SDK writes under the name of the program that uses it, so that is whoever set the release's annotation. A
+ * later version of the program may have another name, as `terraform-provider-helm_v2.17.0_x5` has.
+ */
+function sdkManagersOf({ metadata }: LiveObject): string[] {
+  const programOf = (manager: string): string => manager.replace(/[-_]v?\d+\.\d.*/, '');
+  const installers = entriesOwning(metadata, 'metadata', 'annotations', RELEASE_NAME)
+    .map(({ manager }) => programOf(manager))
+    .filter((program) => program !== MANAGER && !program.startsWith('kubectl'));
+  const managers = metadata.managedFields?.map(({ manager }) => manager) ?? [];
+  return managers.filter((manager) => [...installers, ...HELM, TERRAFORM].includes(programOf(manager)));
 }
 
 /** Reconstructs the manifest of a live object from its last-applied annotation or its managedFields. */

@@ -3,7 +3,9 @@ import * as v from 'valibot';
 import { hasStatus, type ResourceType } from '../../cluster/port.ts';
 import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { textAt } from '../../model/json.ts';
+import { leavesWithPaths } from '../../kube/value-paths.ts';
+import { chartIn, type ChartRelease } from '../../model/chart-release.ts';
+import { fromJsonText, isRecord, textAt, type JsonObject, type Path } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Requests, SendOptions } from '../clients/requests.ts';
@@ -18,6 +20,9 @@ const LARGEST_UNPACKED = 200 * 2 ** 20;
 const ReleaseSchema = v.object({
   manifest: v.nullish(v.string(), ''),
   hooks: v.nullish(v.array(v.object({ manifest: v.string() })), []),
+  chart: v.nullish(v.custom<JsonObject>(isRecord), {}),
+  config: v.nullish(v.custom<JsonObject>(isRecord), {}),
+  info: v.nullish(v.object({ notes: v.nullish(v.string(), '') }), {}),
 });
 
 export interface HelmRecord {
@@ -39,6 +44,8 @@ export interface HelmRelease {
   readonly texts: readonly string[];
   /** The manifests of the upgrades that failed after `current`, newest first. They may have left objects behind. */
   readonly failedTexts: readonly string[];
+  /** The chart, the values and the notes of `current`. */
+  readonly recorded: ChartRelease;
   /** `current` as Helm packed it: gzipped JSON, with the chart and its values. */
   readonly packed: Buffer;
 }
@@ -87,7 +94,7 @@ export async function readStoredHelmRelease(requests: Requests, id: StackId): Pr
 }
 
 /**
- * Deletes Helm's records of a release. A copy is kept beside the ledger, because nothing else has the chart's values.
+ * Deletes Helm's records of a release. A copy is kept beside the ledger, because nothing else has the chart's files.
  */
 export async function deleteHelmRecords(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
   await new SecretStore(requests, id).putSlice(HELM_COPY, release.packed);
@@ -102,16 +109,32 @@ async function contentsOf(
   requests: Requests,
   { name, namespace }: StackId,
   { type, metadata }: HelmRecord,
-): Promise<Pick<HelmRelease, 'texts' | 'packed'>> {
+): Promise<Pick<HelmRelease, 'texts' | 'recorded' | 'packed'>> {
   const stored = await requests.send((cluster) => cluster.get({ type, namespace, name: metadata.name }), AS_DEPLOYER);
   const text = textAt(stored, 'data', 'release') ?? '';
   const packed = Buffer.from(type === SECRETS ? Buffer.from(text, 'base64').toString() : text, 'base64');
   try {
     const json = gunzipSync(packed, { maxOutputLength: LARGEST_UNPACKED }).toString();
-    const { manifest, hooks } = v.parse(ReleaseSchema, JSON.parse(json));
-    return { packed, texts: [manifest, ...hooks.map((hook) => hook.manifest)] };
+    const { manifest, hooks, chart, config, info } = v.parse(ReleaseSchema, fromJsonText(json));
+    const texts = [manifest, ...hooks.map((hook) => hook.manifest)];
+    const values = { tree: config, integers: integersIn(config, texts), secrets: [] };
+    const notes = info.notes.trim() || undefined;
+    return { packed, texts, recorded: { name, namespace, chart: chartIn(chart.metadata), values, notes } };
   } catch {
     // A parser's own message could quote a password.
     throw new InputError(`Helm release ${name} cannot be read: ${type.kind} ${metadata.name} is damaged.`);
   }
+}
+
+/**
+ * Helm's record does not tell an integer from a float. From a million on they are printed differently, so such a number
+ * counts as an integer unless the manifests have it as `1e+06`.
+ */
+function integersIn(config: JsonObject, texts: readonly string[]): Path[] {
+  return leavesWithPaths(config).flatMap(({ path, value }) => {
+    const number = typeof value === 'number' || typeof value === 'bigint' ? Math.abs(Number(value)) : 0;
+    if (!Number.isInteger(number) || number < 1e6 || number >= 2 ** 63) return [];
+    const asFloat = number.toExponential().replace(/\+(\d)$/, '+0$1');
+    return texts.some((text) => text.includes(asFloat)) ? [] : [path];
+  });
 }

@@ -8,7 +8,6 @@ import { textAt } from '../../model/json.ts';
 import { labelsAndAnnotationsOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
-import { digestOf } from '../../revision/digest.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Desired, Revision } from '../../revision/revision.ts';
@@ -17,7 +16,7 @@ import { clusterFor } from '../clients/clients.ts';
 import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { scopeResolver } from '../clients/resolve-scopes.ts';
-import { FORMAT, packManifests } from '../ledger/format.ts';
+import { contentsRecord, FORMAT, packManifests } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import { formerManagersOf, reconstructManifest } from './former-managers.ts';
 import type { HelmRelease } from './helm-release.ts';
@@ -26,6 +25,7 @@ import type { HelmRelease } from './helm-release.ts';
 export interface ImportedRelease {
   readonly source: string;
   readonly entries: readonly Entry[];
+  readonly releases?: Desired['releases'];
   readonly wasInstalled: boolean;
   readonly release?: HelmRelease;
 }
@@ -47,9 +47,13 @@ export async function importHelmRelease(
   const known = new Set(own.map(({ key }) => key));
   const added = distinctBy(others, ({ key }) => key).filter(({ key }) => !known.has(key));
   const running = await runningAmong(requests, added);
+  const { recorded } = release;
+  // Helm's record lacks the templates of sub-charts, so the new render says which values are secret.
+  const secrets = desired.releases?.find(({ name }) => name === recorded.name)?.values?.secrets ?? [];
   return {
     source: `Helm release ${release.id.name}, revision ${release.current.version}`,
     entries: [...own, ...running.map(asDeployed)].map((object) => ({ object })),
+    releases: [{ ...recorded, values: recorded.values && { ...recorded.values, secrets } }],
     wasInstalled: release.wasDeployed,
     release,
   };
@@ -75,17 +79,18 @@ export async function importRunningObjects(
 }
 
 /** Builds the ledger of an imported release in memory. The next run stores it together with its own revision. */
-export function importedLedger(id: StackId, { source, entries, wasInstalled }: ImportedRelease, now: number): Ledger {
+export function importedLedger(id: StackId, imported: ImportedRelease, now: number): Ledger {
+  const { source, entries, releases, wasInstalled } = imported;
   const created = new Date(now).toISOString();
   // No input has this digest, so the run is always a revision of its own, with its upgrade hooks.
   const identity = { number: 1, digest: 'imported', operation: 'install' } as const;
-  const revision: Revision = { ...identity, entries, rules: [], order: 'declared' };
+  const revision: Revision = { ...identity, entries, releases, rules: [], order: 'declared' };
   const state = wasInstalled ? { reconciled: true, ready: formatTimestamp(now) } : {};
   const states = entries.map(({ object }) => (isHook(object) ? {} : state));
   const inline = packManifests(revision);
   const record = {
     ...identity,
-    ...{ created, objects: entries.length, checksum: digestOf(inline), slices: 0 },
+    ...{ created, ...contentsRecord(revision, inline), slices: 0 },
     outcome: wasInstalled ? ('ready' as const) : ('failed' as const),
     message: `imported from ${source}`,
   };

@@ -1,9 +1,12 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { place } from '../../kube/placement.ts';
+import { chartLabel } from '../../model/chart-release.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { fromJsonText, isRecord, toJsonText, type JsonObject } from '../../model/json.ts';
 import { groupVersionKindOf, labelsAndAnnotationsOf } from '../../model/object.ts';
 import { RuleSchema } from '../../needs/rules/rule.ts';
+import { digestOf } from '../../revision/digest.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { ReleaseRecordSchema } from '../../revision/release-record.ts';
 import type { Revision } from '../../revision/revision.ts';
@@ -16,6 +19,8 @@ const LARGEST_UNPACKED = 500 * 2 ** 20;
 const count = v.pipe(v.number(), v.integer(), v.minValue(0));
 const flag = v.optional(v.boolean());
 
+const ChartSchema = v.object({ name: v.string(), version: v.string(), appVersion: v.optional(v.string()) });
+
 const RecordSchema = v.object({
   number: count,
   digest: v.string(),
@@ -26,6 +31,8 @@ const RecordSchema = v.object({
   outcome: v.picklist(['started', 'ready', 'applied', 'failed', 'timeout', 'interrupted']),
   message: v.optional(v.string()),
   objects: count,
+  /** The distinct charts of its releases, so that a list of revisions or of stacks needs only the head. */
+  charts: v.optional(v.array(ChartSchema)),
   /**
    * The checksum of the packed manifests, and the number of their slices. With 0 slices they are in the head's Secret.
    */
@@ -58,7 +65,18 @@ export function hasSucceeded(outcome: string): boolean {
 
 const origin = v.object({ file: v.string(), line: v.number() });
 const texts = v.record(v.string(), v.string());
+const paths = v.array(v.array(v.union([v.string(), count])));
+const ReleaseSchema = v.object({
+  name: v.string(),
+  namespace: v.string(),
+  owner: v.optional(v.string()),
+  chart: ChartSchema,
+  values: v.optional(v.object({ tree: v.custom<JsonObject>(isRecord), integers: paths, secrets: paths, inherited: flag })),
+  notes: v.optional(v.string()),
+});
 const ManifestsSchema = v.object({
+  releases: v.optional(v.array(ReleaseSchema)),
+  secretTexts: v.optional(v.array(v.string())),
   composition: v.optional(v.object({ name: v.string(), namespace: v.string(), labels: texts, annotations: texts })),
   order: v.picklist(['declared', 'needs']),
   rules: v.array(v.object({ ...RuleSchema.entries, origin, source: v.optional(v.literal('former')) })),
@@ -93,15 +111,29 @@ export function readHead(bytes: Buffer): Head {
   return v.parse(HeadSchema, head);
 }
 
-export function packManifests({ order, rules, entries, composition }: Revision): Buffer {
+export function packManifests({ order, rules, entries, composition, releases, secretTexts }: Revision): Buffer {
   const stored = entries.map(({ object: { body, cluster, namespace, name, home, origin }, ...rest }) => {
     return { body, cluster, namespace, name, home, origin, ...rest };
   });
-  return pack({ order, rules, entries: stored, composition });
+  return pack({ order, rules, entries: stored, composition, releases, secretTexts });
+}
+
+/** The fields of a revision's record that follow from its contents. */
+export function contentsRecord(
+  { entries, releases = [] }: Revision,
+  packed: Buffer,
+): Pick<RevisionRecord, 'objects' | 'charts' | 'checksum' | 'slices'> {
+  const charts = distinctBy(releases.map(({ chart }) => chart), chartLabel);
+  return {
+    objects: entries.filter(({ tombstone }) => !tombstone).length,
+    ...(charts.length > 0 && { charts }),
+    checksum: digestOf(packed),
+    slices: sliceCountFor(packed),
+  };
 }
 
 export function unpackManifests({ number, digest, operation }: RevisionRecord, bytes: Buffer): Revision {
-  const { order, rules, entries: stored, composition } = v.parse(ManifestsSchema, unpack(bytes));
+  const { entries: stored, ...contents } = v.parse(ManifestsSchema, unpack(bytes));
   const entries = stored.map(({ body, cluster, namespace, name, home, origin, ...rest }): Entry => {
     const manifest = {
       ...groupVersionKindOf(body),
@@ -110,7 +142,7 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
     };
     return { object: place(manifest, { namespace: home, cluster }, () => undefined), ...rest };
   });
-  return { number, digest, operation, order, rules, entries, composition };
+  return { number, digest, operation, ...contents, entries };
 }
 
 export function unpackStates(bytes: Buffer): EntryState[] {

@@ -6,6 +6,7 @@ import type { Revision } from '../../revision/revision.ts';
 import { tally, type EntryState } from '../../revision/state.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../clients/requests.ts';
 import {
+  contentsRecord,
   FORMAT,
   hasSucceeded,
   manifestParts,
@@ -26,6 +27,7 @@ const KEPT_REVISIONS = 10;
 /** States are written in batches, because losing some only makes a resumed run repeat work. */
 const FLUSH_AFTER = 1000;
 const LONGEST_MESSAGE = 500;
+const NO_RELEASES = { releases: undefined, secretTexts: undefined };
 
 export interface LedgerWriterInput {
   readonly id: StackId;
@@ -118,7 +120,7 @@ export class LedgerWriter {
     this.close();
     await this.#lastFlush;
     if (this.#parts().length > 1) {
-      const manifests = packManifests({ ...this.#input.revision, entries: [], rules: [] });
+      const manifests = packManifests({ ...this.#input.revision, entries: [], rules: [], ...NO_RELEASES });
       const record = { ...this.#head!.revisions.at(-1)!, objects: 0, checksum: digestOf(manifests), slices: 0 };
       await this.#writeHead({ ...this.#head!, revisions: [record] }, { manifests, states: packStates([]) });
     }
@@ -129,6 +131,8 @@ export class LedgerWriter {
   async #commit(): Promise<void> {
     const { id, ledger, revision, manager, repeats } = this.#input;
     const manifests = packManifests(revision);
+    const earlier = [...(ledger?.head.revisions ?? [])];
+    const amended = ledger?.revision.number === revision.number ? earlier.pop() : undefined;
     const record: RevisionRecord = {
       number: revision.number,
       digest: revision.digest,
@@ -136,16 +140,14 @@ export class LedgerWriter {
       ...(repeats !== undefined && { repeats }),
       created: new Date(this.#requests.clients.clock.now()).toISOString(),
       outcome: 'started',
-      objects: revision.entries.filter(({ tombstone }) => !tombstone).length,
-      checksum: digestOf(manifests),
-      slices: sliceCountFor(manifests),
+      // If only its charts or values change, the revision keeps its time and its outcome.
+      ...(amended?.digest === revision.digest && { ...amended, charts: undefined }),
+      ...contentsRecord(revision, manifests),
     };
     const slices = manifestParts(record).map((part, index) => ({ part, bytes: manifestSlice(manifests, index) }));
     for (const index of outerStateSlices(this.states.length)) {
       slices.push({ part: statePart(record, index), bytes: this.#packed(index) });
     }
-    const earlier = [...(ledger?.head.revisions ?? [])];
-    const amended = earlier.at(-1)?.number === record.number ? earlier.pop() : undefined;
     if (ledger?.inline && !amended) {
       const { inline } = ledger;
       earlier.push({ ...earlier.pop()!, slices: sliceCountFor(inline) || 1 });
@@ -153,7 +155,7 @@ export class LedgerWriter {
     }
     const dropped = await this.#putSlices(slices);
 
-    const installed = revision.operation !== 'install';
+    const installed = amended ? ledger!.head.installed : revision.operation !== 'install';
     const revisions = bounded([...earlier.filter(({ number }) => !dropped.has(number)), record]);
     this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
     await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });

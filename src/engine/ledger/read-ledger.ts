@@ -2,6 +2,7 @@ import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
+import { haveSameReleases } from '../../revision/chart-releases.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { EntryState } from '../../revision/state.ts';
@@ -30,9 +31,13 @@ export interface Ledger {
   readonly inline?: Buffer;
 }
 
-/** Whether the ledger holds this very revision. One that was amended in mid-run has the number of what it replaces. */
-export function isRecordedIn(ledger: Ledger | undefined, { number, digest }: Revision): ledger is Ledger {
-  return ledger?.revision.number === number && ledger.revision.digest === digest;
+/**
+ * Whether the ledger holds this very revision. One that was amended in mid-run has the number of what it replaces, and
+ * so has one with the same objects from another chart or other values.
+ */
+export function isRecordedIn(ledger: Ledger | undefined, { number, digest, releases }: Revision): ledger is Ledger {
+  const stored = ledger?.revision;
+  return stored?.number === number && stored.digest === digest && haveSameReleases(stored.releases, releases);
 }
 
 export class UnreadableLedger extends Error {
@@ -80,6 +85,12 @@ export async function readRevision(
 ): Promise<Revision | undefined> {
   const record = head.revisions.find((candidate) => candidate.number === number);
   return number === revision.number ? revision : record && manifestsOf(new SecretStore(requests, id), id, record);
+}
+
+/** Without a number, it is the last revision that was ready which the history lacks. */
+export function noSuchRevision({ name }: StackId, { revisions }: Head, number: number | undefined): InputError {
+  const lack = number === undefined ? 'no earlier revision that was ready' : `no revision ${number}`;
+  return new InputError(`${name} has ${lack}. Its history has ${revisions.map((record) => record.number).join(', ')}.`);
 }
 
 export async function readHeads(

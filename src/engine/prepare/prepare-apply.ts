@@ -11,6 +11,11 @@ import { namesOf } from '../../model/phrases.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
+import {
+  droppedValueWarnings,
+  haveSameReleases,
+  withUnreadReleases,
+} from '../../revision/chart-releases.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
 import { declaredIn, isUnrendered, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
@@ -92,7 +97,10 @@ export async function prepareApply(
   throwIfAny(compositionProblems(request.desired.composition));
   throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
   const rescope = await scopeResolver(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
-  const desired = { ...request.desired, entries: request.desired.entries.map(rescope) };
+  const whole = withUnreadReleases(request.desired, ledger?.revision);
+  const desired = { ...whole, entries: whole.entries.map(rescope) };
+  // A rollback is meant to have other values.
+  const formerReleases = request.repeats === undefined ? ledger?.revision.releases : undefined;
   const former = ledger && { ...ledger.revision, entries: ledger.revision.entries.map(rescope), states: ledger.states };
   const { states, ...revision } = await withEnoAnnotations(
     requests,
@@ -142,6 +150,7 @@ export async function prepareApply(
     ...{ wait, skipHooks, leftAlone, isMidRun: request.approved !== undefined },
     states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
     warnings: [
+      ...droppedValueWarnings(formerReleases, desired.releases).map((message) => ({ message })),
       ...overruledWarnings(layout),
       ...(skipHooks ? skippedHookWarnings(revision) : []),
       ...stillNeeded(revision, knowledge),
@@ -169,7 +178,9 @@ function revisionFor(
       const { release } = entry;
       return { ...entry, ...desired.entries[index], ...(release && { release }), run: entry.run };
     });
-    return { ...former, entries, rules: [...former.rules.filter(({ source }) => source), ...desired.rules] };
+    const rules = [...former.rules.filter(({ source }) => source), ...desired.rules];
+    const { releases, secretTexts } = haveSameReleases(former.releases, desired.releases) ? former : desired;
+    return { ...former, entries, rules, releases, secretTexts };
   }
   const isInstalled = ledger?.head.installed && !ledger.head.deleting;
   const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';

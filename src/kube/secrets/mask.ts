@@ -7,6 +7,8 @@ import { TextSearch, type TextSpan } from './text-search.ts';
 import type { SecretValue } from './values.ts';
 
 export const MASK = '***';
+/** Stands for a chart's value. It is unlike any real one, so that it can be refused if it is given back. */
+export const MASKED_VALUE = `${MASK} (masked)`;
 /** Anything shorter would be found all over any text. */
 const SHORTEST = 4;
 /** Below this, a value counts only as a word of its own. */
@@ -37,6 +39,13 @@ export function maskerOfValues(values: readonly SecretValue[], options: MaskOpti
   if (values.length === 0) return (text) => text;
   let find: ((text: string) => TextSpan[]) | undefined;
   return (text) => (text.length < SHORTEST ? text : replaced(text, (find ??= finderOf(values, options))(text)));
+}
+
+/** The pieces of these texts that a masker would replace. */
+export function secretTextsIn(texts: readonly string[], values: readonly SecretValue[], options: MaskOptions): string[] {
+  const find = finderOf(values, options);
+  const long = distinct(texts).filter(({ length }) => length >= SHORTEST);
+  return distinct(long.flatMap((text) => find(text).map(({ start, end }) => text.slice(start, end))));
 }
 
 function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: string) => TextSpan[] {

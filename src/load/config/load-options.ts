@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import type { Advise } from '../../model/advice.ts';
+import type { UserValues } from '../../model/chart-release.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import type { ChartOptions } from './chart-options.ts';
@@ -26,6 +27,8 @@ export interface LoadOptions extends ChartOptions {
   readonly confined?: boolean;
   /** Words the advice in messages. By default it names the CLI's flags. */
   readonly advise?: Advise;
+  /** Earlier values, over which a chart among `paths` gets those that are given. */
+  readonly reused?: ReusedValues;
   /** The Helm release name of a chart among `paths`; the chart's name by default. */
   readonly release?: string;
   /** Name each release after its chart's folder instead, as earlier versions did and their baselines record. */
@@ -40,6 +43,12 @@ export interface LoadOptions extends ChartOptions {
   readonly snapshot?: Snapshot;
   /** A file found in a folder that fails to parse or render is reported as unread, not as an error. */
   readonly lenient?: boolean;
+}
+
+export interface ReusedValues {
+  readonly values: UserValues;
+  /** They are used only if no value at all is given, as by `helm upgrade`. */
+  readonly unlessGiven?: boolean;
 }
 
 export interface ApiResponse {

@@ -205,7 +205,7 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     return renderOverlay(folderOf(path, context), {}, context);
   }
   const { renderChart } = await import('../render/helm/render-chart.ts');
-  const { namespace, release, releaseFromFolder, live, snapshot } = context.options;
+  const { namespace, release, releaseFromFolder, reused, live, snapshot } = context.options;
   const chart =
     kind === 'remote' ? await context.chartFolderOf(chartNamed(path, context.options)) : folderOf(path, context);
   const name = releaseFromFolder
@@ -213,7 +213,7 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     : (release ?? (await releaseNamedAfterChart(chart.path)));
   const settings = await chartSettingsOf(context);
   return renderChart(
-    { chart, name, namespace, ...settings, live, withNotes: true, ...snapshot?.capabilities },
+    { chart, name, namespace, ...settings, reused, live, withNotes: true, ...snapshot?.capabilities },
     context,
   );
 }

@@ -1,5 +1,5 @@
 import type { PostRenderer } from '../config/chart-options.ts';
-import type { LiveOptions } from '../config/load-options.ts';
+import type { LiveOptions, ReusedValues } from '../config/load-options.ts';
 import type { Folder } from '../files/confine.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
@@ -10,6 +10,7 @@ export interface Release {
   readonly chart: Folder;
   readonly name: string;
   readonly namespace: string;
+  readonly reused?: ReusedValues;
   /** Later ones win. */
   readonly values: readonly Values[];
   /** Each is `key=value`, in Helm's own syntax. */
@@ -29,6 +30,7 @@ export interface Release {
   readonly kubeVersion?: string;
   readonly apiVersions?: readonly string[];
   readonly live?: LiveOptions;
+  /** Render its notes in a load without a cluster too. */
   readonly withNotes?: boolean;
 }
 

@@ -56,7 +56,7 @@ export function secretsOfRelease(release: Release, sandbox: Sandbox, context: Lo
     ...setLiteral.map(split).map(([key, value]): KeyValue => [key.split('.').at(-1)!, value]),
   ];
   const given = [...inline, ...textsNamed(/^values-\d+\.yaml$/).flatMap(settingsIn)];
-  const secretKeys = keysUsedInSecrets(textsNamed(/\/templates\//));
+  const secretKeys = keysUsedInSecrets(sandbox);
   const isSecretKey = (key: string): boolean => isCredentialKey(key) || secretKeys.has(key);
   const isSecret = ([key, value]: KeyValue): boolean =>
     isSecretKey(key) || (isSecretSetting(key, value) && !readsAsWords(value));
@@ -98,7 +98,9 @@ function settingsInFlag(flag: string): KeyValue[] {
   });
 }
 
-function keysUsedInSecrets(templates: readonly string[]): Set<string> {
+/** The last keys of the values that a chart's Secrets are made from, without those of hosts, ports and names. */
+export function keysUsedInSecrets({ contents }: Sandbox): Set<string> {
+  const templates = [...contents].flatMap(([name, content]) => (name.includes('/templates/') ? content.toString() : []));
   const documents = templates.flatMap((text) => text.split(/^---/m));
   const paths = documents
     .filter((text) => /\bkind"?: *["']?Secret\b/.test(text))

@@ -1,4 +1,5 @@
 // What reading a source gives: its content and messages, or the error that says why it was not read.
+import type { ChartRelease } from '../../model/chart-release.ts';
 import type { Defect } from '../../model/defect.ts';
 import type { Note } from '../../model/need.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -9,8 +10,8 @@ export interface Content {
   readonly manifests: readonly Manifest[];
   /** The absolute paths of the files that were read, and of the folders whose other files were skipped. */
   readonly files: readonly string[];
-  /** What a chart's NOTES.txt rendered to. */
-  readonly notes?: string;
+  /** The charts that were rendered. */
+  readonly releases?: readonly ChartRelease[];
   /** The environments that a helmfile declares. */
   readonly environments?: readonly string[];
   readonly messages: LoadMessages;
@@ -22,6 +23,7 @@ export function joinContents(contents: readonly Content[]): Content {
   return {
     manifests: contents.flatMap((content) => content.manifests),
     files: contents.flatMap((content) => content.files),
+    releases: contents.flatMap((content) => content.releases ?? []),
     messages,
   };
 }

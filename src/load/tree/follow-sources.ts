@@ -3,7 +3,7 @@ import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
 import { keyAt, place, type Scopes } from '../../kube/placement.ts';
 import { nameOf, type Manifest } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
-import type { DeployerName, Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { InvalidSource, LoadMessages, UnreadSource } from '../result/result.ts';
 import { isOtherGenerator, unexpandedNote } from '../sources/other-generators.ts';
 import type { LoadedSource, ParentStack, StackManifests } from '../sources/source.ts';
@@ -105,7 +105,7 @@ export function filesOf(nodes: readonly SourceNode[]): Set<string> {
   return new Set(allNodes(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }
 
-type Level = StackManifests & { readonly deployer: DeployerName };
+type Level = StackManifests & Pick<LoadedSource, 'deployer' | 'releases'>;
 
 interface StackOptions {
   readonly scopes: Scopes;
@@ -140,5 +140,5 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
     placing.messages.add(messages);
     return [];
   });
-  return { name, deployer: level.deployer, namespace: level.namespace, objects, children };
+  return { name, deployer: level.deployer, namespace: level.namespace, objects, children, releases: level.releases };
 }

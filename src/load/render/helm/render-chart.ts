@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
 import type { SecretValue } from '../../../kube/secrets/values.ts';
+import { chartIn } from '../../../model/chart-release.ts';
 import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { LiveOptions } from '../../config/load-options.ts';
@@ -11,7 +12,7 @@ import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
 import { LoadMessages, owningFiles, renderFailed, type Content } from '../../result/result.ts';
-import { parseDocuments } from '../../yaml/documents.ts';
+import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import type { Release, Values } from '../release.ts';
 import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } from '../render-errors.ts';
@@ -19,6 +20,7 @@ import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { isSyntaxError, withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
+import { givenValues } from './given-values.ts';
 import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 import { postRendered } from './post-renderer.ts';
@@ -35,8 +37,10 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const chart = await copyChart(sandbox, 'chart', release.chart, context, absent);
     if (release.defaults !== undefined) sandbox.write('chart/values.yaml', release.defaults);
     const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
-    const flags = flagsOf({ ...release, skipSchema }, sandbox, context);
-    const notes = release.withNotes ? sandbox.textOf('chart/templates/NOTES.txt') : undefined;
+    const stated = flagsOf({ ...release, skipSchema }, sandbox, context);
+    const isForCluster = context.options.live !== undefined;
+    const { flags, values } = isForCluster ? givenValues(stated, release, sandbox) : { flags: stated, values: undefined };
+    const notes = release.withNotes || isForCluster ? sandbox.textOf('chart/templates/NOTES.txt') : undefined;
     const encodedNotes = Buffer.from(notes ?? '').toString('base64');
     if (notes) sandbox.write(`chart/${NOTES}`, `notes: {{ tpl (b64dec "${encodedNotes}") . | b64enc | quote }}`);
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
@@ -82,7 +86,12 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     messages.add(omissions.content(`The chart ${context.show(release.chart.path)}`, origin).messages);
     const rendered = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64');
     const final = release.postRenderer ? await postRendered(manifests, release, sandbox, context) : manifests;
-    return { manifests: final, files: sandbox.files, messages, notes: rendered.toString().trim() || undefined };
+    const record = {
+      ...{ name: release.name, namespace: release.namespace, values },
+      chart: chartIn(parseValue(sandbox.textOf(`chart/${CHART_FILE}`)!)),
+      notes: rendered.toString().trim() || undefined,
+    };
+    return { manifests: final, files: sandbox.files, messages, releases: [record] };
   };
   return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
 }

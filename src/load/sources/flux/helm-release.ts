@@ -11,6 +11,7 @@ import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kindOfPath, readText, relativePath } from '../../files/files.ts';
 import { existing } from '../../context/missing-path.ts';
 import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
+import { parseValues } from '../../render/helm/given-values.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { buildOverlay } from '../../render/kustomize/render-overlay.ts';
 import { LONGEST_RELEASE_NAME, type Release } from '../../render/release.ts';
@@ -20,7 +21,7 @@ import { refuseSuspended } from '../deploy-guards.ts';
 import { filesAt } from '../read-folder.ts';
 import type { LoadedSource, ParentStack } from '../source.ts';
 import { patchesIn, withCommonMetadata } from './kustomization.ts';
-import { parseValues, releaseValuesOf } from './release-values.ts';
+import { releaseValuesOf } from './release-values.ts';
 import { clusterOf, describeReference, folderOf, referredTo, refuseIgnored } from './source-ref.ts';
 
 const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;

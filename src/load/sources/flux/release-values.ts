@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { formatPath } from '../../../kube/value-paths.ts';
 import {
-  isRecord,
   listAt,
   recordAt,
   textAt,
@@ -11,11 +11,11 @@ import {
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { trimmed } from '../../go-template/functions.ts';
-import { LoadMessages, renderFailed, sourceMissing } from '../../result/result.ts';
-import { parseDocuments } from '../../yaml/documents.ts';
+import { parseValues } from '../../render/helm/given-values.ts';
+import { assign, parseAssignments, parsePath, type Assignment } from '../../render/helm/set-values.ts';
+import { renderFailed, sourceMissing, type LoadMessages } from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import type { ParentStack } from '../source.ts';
-import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';
 import { describeReference, referencedData } from './source-ref.ts';
 
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
@@ -62,14 +62,6 @@ export async function releaseValuesOf(
       .map((part) => `${formatPath(part.path)}=${toJsonText(part.value)}`);
   });
   return { text: toJsonText(values), set, secretValues };
-}
-
-/** Reads a values file as Helm does: its documents are merged in order. `name` is for messages. */
-export function parseValues(text: string, name: string): JsonObject {
-  const messages = new LoadMessages();
-  const documents = parseDocuments(text, name, messages).map(({ value }) => value);
-  if (messages.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
-  throw renderFailed(`${name} is not a YAML map of values`);
 }
 
 function layerOf(reference: Json, text: string, name: string, isLive: boolean): Layer {

@@ -1,5 +1,5 @@
-import { fieldName } from '../../../kube/field-path.ts';
 import { isRecord, valueAt, type Json, type JsonObject, type Path } from '../../../model/json.ts';
+import { attempt } from '../../../model/problem.ts';
 import { defineField } from '../../yaml/transform-values.ts';
 
 /** Helm's own limits. */
@@ -29,6 +29,33 @@ export function parseAssignments(text: string, asText: boolean): Assignment[] | 
   return assignments;
 }
 
+/** The same for `--set-json`, whose values are JSON. An empty one is null. */
+export function parseJsonAssignments(text: string): Assignment[] | undefined {
+  const assignments: Assignment[] = [];
+  for (let at = 0; at < text.length; ) {
+    const equals = indexOfUnescaped(text, '=,', at);
+    const path = text[equals] === '=' ? parsePath(text.slice(at, equals)) : undefined;
+    const end = endOfJson(text, equals + 1);
+    const value = attempt(() => JSON.parse(text.slice(equals + 1, end).trim() || 'null') as Json);
+    if (!path || value === undefined) return undefined;
+    assignments.push({ path, value });
+    at = end + 1;
+  }
+  return assignments;
+}
+
+/** The index of the first comma from `start` that is outside all quotes and brackets, or the text's length. */
+function endOfJson(text: string, start: number): number {
+  for (let at = start, depth = 0; at < text.length; at++) {
+    const character = text[at]!;
+    if (character === '"') at = indexOfUnescaped(text, '"', at + 1);
+    else if ('[{'.includes(character)) depth++;
+    else if (']}'.includes(character)) depth--;
+    else if (character === ',' && depth === 0) return at;
+  }
+  return text.length;
+}
+
 /** `a.b\.c[0]` is `['a', 'b.c', 0]`. `undefined` if it is not such a path. */
 export function parsePath(text: string): Path | undefined {
   const path: (string | number)[] = [];
@@ -40,10 +67,6 @@ export function parsePath(text: string): Path | undefined {
   const isTooLarge =
     path.length > DEEPEST_PATH || path.some((step) => typeof step === 'number' && step > LARGEST_INDEX);
   return isTooLarge ? undefined : path;
-}
-
-export function formatPath(path: Path): string {
-  return fieldName(path.map((step) => (typeof step === 'number' ? step : step.replace(/[\\.,=[]/g, '\\$&'))));
 }
 
 /** Sets a value in place. It returns false where the path leads through a value of another type, as Helm fails there. */
