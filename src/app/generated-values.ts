@@ -4,10 +4,9 @@ import type { Requests } from '../engine/clients/requests.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
-import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
-import { isChecksum, sameSettingsTest } from '../revision/generated/checksums.ts';
+import { changedChecksums, changedSettings, checksumsIn, isChecksum, sameSettingsTest, type BodyOf } from '../revision/generated/checksums.ts';
 import { TextCodec } from '../revision/generated/compact-text.ts';
 import {
   isConfig,
@@ -46,6 +45,8 @@ export interface Renderer {
   readonly revealingPasswords: () => Promise<Rendering>;
   /** Renders as the next run will, when `lookup` finds these objects. */
   readonly after: (applied: Render) => Promise<Rendering>;
+  /** Renders as a first install did, when `lookup` found none of these objects. */
+  readonly before: (applied: Render) => Promise<Rendering>;
 }
 
 export interface KeepOptions {
@@ -56,10 +57,59 @@ export interface KeepOptions {
   readonly recorded: () => Promise<Render | undefined>;
 }
 
-type BodyOf = (object: KubeObject) => JsonObject | undefined;
-
 /** Puts the live values into a render wherever the chart generates a new one each time. */
 export async function keepGeneratedValues(
+  first: Rendering,
+  renderer: Renderer,
+  options: KeepOptions,
+): Promise<RenderingWithLiveValues> {
+  return keepInstallChecksums(await keepVaryingValues(first, renderer, options), renderer, options);
+}
+
+/**
+ * Helm's first install of a chart that looks its password up writes the checksum of a password that it never used.
+ * Every later render has another checksum, which would restart the pods for nothing, so that one stays while no
+ * Secret or ConfigMap changes.
+ */
+export async function keepInstallChecksums(
+  rendering: RenderingWithLiveValues,
+  renderer: Renderer,
+  options: KeepOptions,
+): Promise<RenderingWithLiveValues> {
+  const render = objectsOf(rendering);
+  const workloads = render.filter((object) => checksumsIn(object).length > 0);
+  if (workloads.length === 0 || options.rotate.length > 0) return rendering;
+  const recorded = await options.recorded();
+  const former = recorded ? bodiesIn(recorded) : await liveBodies(options.requests, [...workloads, ...render.filter(isConfig)]);
+  const changed = changedChecksums(workloads, former);
+  if (changed.length === 0 || changedSettings(render, former).length > 0) return rendering;
+
+  const [install, twin] = await Promise.all([1, 2].map(() => ifItRenders(renderer.before(render))));
+  const varying = install && twin ? varyingFields(install, [twin]) : [];
+  const idOf = ({ object, path }: Field): string => JSON.stringify([object.key, path]);
+  const generated = new Set(varying.map(idOf));
+  const kept = changed.filter((field) => generated.has(idOf(field)));
+  return withFields(rendering, kept, [...rendering.generated, ...kept]);
+}
+
+/** Sets the values, and lists `generated` as the fields that are not as they were rendered. */
+function withFields<T extends Rendering>(
+  rendering: T,
+  values: readonly FieldValue[],
+  generated: readonly Field[],
+): T & Pick<RenderingWithLiveValues, 'generated'> {
+  const render = objectsOf(rendering);
+  const objects = withValues(render, values);
+  const final = new Map(render.map((object, index) => [object, objects[index]!]));
+  const entries = rendering.desired.entries.map((entry, index) => ({ ...entry, object: objects[index]! }));
+  return {
+    ...rendering,
+    desired: { ...rendering.desired, entries },
+    generated: generated.map(({ object, path }) => ({ object: final.get(object)!, path, reason: 'generated' })),
+  };
+}
+
+async function keepVaryingValues(
   first: Rendering,
   renderer: Renderer,
   options: KeepOptions,
@@ -97,17 +147,12 @@ export async function keepGeneratedValues(
   const next = open.length > 0 && generated.hasNewValue ? await nextRun(settled, renderer) : undefined;
   const foreseen = next ? checksumsFrom(bodiesIn(next), open, settled, varying) : [];
 
-  const objects = withValues(render, [...values, ...kept, ...foreseen]);
-  const entries = first.desired.entries.map((entry, index) => ({ ...entry, object: objects[index]! }));
-  const final = new Map(render.map((object, index) => [object, objects[index]!]));
+  const replaced = [...values.filter((field) => !isAsRendered(field)), ...kept];
   const substituted = (notes: string): string =>
     Buffer.from(generated.substitute(Buffer.from(notes).toString('latin1')), 'latin1').toString();
   const releases = first.desired.releases?.map((each) => ({ ...each, notes: each.notes && substituted(each.notes) }));
   return {
-    desired: { ...first.desired, entries, releases },
-    generated: [...values.filter((field) => !isAsRendered(field)), ...kept].map(({ object, path }) => {
-      return { object: final.get(object)!, path, reason: 'generated' };
-    }),
+    ...withFields({ desired: { ...first.desired, releases } }, [...values, ...kept, ...foreseen], replaced),
     varying: values,
     warnings: distinct([...restored.map(restoredWarning), ...generated.notices.map(warningOf)]),
   };
@@ -171,6 +216,11 @@ async function liveObjects(requests: Requests, render: Render, varying: readonly
   const found = await readLiveObjects(requests, objects, () => true);
   const unknown = varying.find((field) => isData(field) && !found.has(field.object.key));
   if (unknown) throw new Error(`${fullNameOf(unknown.object)} cannot be read, so its generated values cannot be kept.`);
+  return ({ key }) => found.get(key);
+}
+
+async function liveBodies(requests: Requests, objects: Render): Promise<BodyOf> {
+  const found = await readLiveObjects(requests, objects, () => true);
   return ({ key }) => found.get(key);
 }
 

@@ -18,6 +18,7 @@ import { digestOfDesired, type Desired, type OrderMode } from '../revision/revis
 import { withSecretTexts } from '../revision/secret-texts.ts';
 import {
   keepGeneratedValues,
+  keepInstallChecksums,
   type KeepOptions,
   type Rendering,
   type RenderingWithLiveValues,
@@ -162,7 +163,7 @@ async function nextRevision(
   const fresh = await renderer.render(next);
   if (options.rotate.length === 0) {
     const isSteady = digestOfDesired(fresh.desired) === digestOfDesired(present.desired);
-    if (isSteady) return { ...fresh, generated: [], warnings: [] };
+    if (isSteady) return keepInstallChecksums({ ...fresh, generated: [], warnings: [] }, renderer.at(next), options);
     const unchanged = await keepGeneratedValues(present, renderer.at(state), options);
     if (isRecorded(unchanged)) return unchanged;
   }

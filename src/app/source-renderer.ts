@@ -1,5 +1,6 @@
 import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApiResponse, LiveOptions, LoadOptions } from '../load/config/load-options.ts';
+import { refusal } from '../load/render/helm/api-proxy.ts';
 import type { LoadMessages } from '../load/result/result.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -51,15 +52,16 @@ export class SourceRenderer {
       again: () => this.render(state),
       revealingPasswords: () => (this.#revealing ??= this.render(state, { revealsPasswords: true })),
       after: (applied) => this.render({ ...state, upgrade: true }, { get: this.#finding(applied), isNew: undefined }),
+      before: (applied) => this.render({ ...state, upgrade: false }, { get: this.#finding(applied, false), isNew: () => true }),
     };
   }
 
-  /** Answers lookups as a cluster with these Secrets and ConfigMaps would. */
-  #finding(applied: Render): LiveOptions['get'] {
+  /** Answers lookups as a cluster with these Secrets and ConfigMaps would, or one without them. */
+  #finding(applied: Render, exist = true): LiveOptions['get'] {
     const answers = new Map<string, ApiResponse>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
       const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
-      answers.set(path, { status: 200, body: toJsonText(asStored(object)) });
+      answers.set(path, exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'));
     }
     return async (path, accept) => answers.get(path) ?? this.#cluster.get(path, accept);
   }

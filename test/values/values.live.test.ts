@@ -109,6 +109,49 @@ spec:
 });
 
 describe.concurrent('a takeover', () => {
+  test('restarts no pod for the checksum of a first install, until its settings change', async () => {
+    const site = await Site.open();
+    const path = chart(
+      `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata:
+      labels: {app: web}
+      annotations:
+        checksum/secret: {{ include (print $.Template.BasePath "/login.yaml") . | sha256sum | quote }}
+        checksum/other: {{ .Values.other | toString | sha256sum | quote }}
+    spec: {containers: [{name: web, image: "web:1"}]}`,
+      {
+        'templates/login.yaml': `{{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+apiVersion: v1
+kind: Secret
+metadata: {name: db}
+data: {password: {{ dig "data" "password" (randAlphaNum 16 | b64enc) $old }} }
+stringData:
+  motd: |+
+    {{ .Values.motd }}
+`,
+        'templates/more.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}',
+      },
+    );
+    const checksums = async () => (await site.get('Deployment', 'web')).spec.template.metadata.annotations;
+    await site.tool('helm', 'install', 'app', path, '--set=motd=hello');
+    const [installed, motd] = [await checksums(), await site.secret('db', 'motd')];
+
+    await site.deploy(path, '--adopt');
+    expect([await checksums(), await site.secret('db', 'motd')]).toEqual([installed, motd]);
+    await site.deploy(path, '--set=motd=hello,other=1');
+    expect(await checksums()).toMatchObject({
+      'checksum/secret': installed['checksum/secret'],
+      'checksum/other': expect.not.stringContaining(installed['checksum/other']),
+    });
+    await site.deploy(path, '--set=motd=bye,other=1');
+    expect((await checksums())['checksum/secret']).not.toBe(installed['checksum/secret']);
+  });
+
   test("gets the fields that Helm's SDK wrote, and leaves those of others", async () => {
     const site = await Site.open();
     const path = chart('{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {{ toJson .Values }} }');

@@ -188,7 +188,8 @@ async function renderLive(sandbox: Sandbox, args: (more: string[]) => string[], 
     );
     const output = join(folder, 'rendered');
     const files = kindOfPath(output) ? filesUnder(output, { skip: () => false }) : [];
-    return files.map((file) => readFileSync(file, 'utf8')).join('\n');
+    // Every file ends in a line break, and one more would become part of a `|+` text.
+    return files.map((file) => readFileSync(file, 'utf8')).join('');
   });
 }
 
