@@ -6,7 +6,14 @@ import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
-import { changedChecksums, changedSettings, checksumsIn, isChecksum, sameSettingsTest, type BodyOf } from '../revision/generated/checksums.ts';
+import {
+  changedChecksums,
+  changedSettings,
+  checksumsIn,
+  isChecksum,
+  sameSettingsTest,
+  type BodyOf,
+} from '../revision/generated/checksums.ts';
 import { TextCodec } from '../revision/generated/compact-text.ts';
 import {
   isConfig,
@@ -80,7 +87,9 @@ export async function keepInstallChecksums(
   const workloads = render.filter((object) => checksumsIn(object).length > 0);
   if (workloads.length === 0 || options.rotate.length > 0) return rendering;
   const recorded = await options.recorded();
-  const former = recorded ? bodiesIn(recorded) : await liveBodies(options.requests, [...workloads, ...render.filter(isConfig)]);
+  const former = recorded
+    ? bodiesIn(recorded)
+    : await liveBodies(options.requests, [...workloads, ...render.filter(isConfig)]);
   const changed = changedChecksums(workloads, former);
   if (changed.length === 0 || changedSettings(render, former).length > 0) return rendering;
 

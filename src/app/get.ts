@@ -36,7 +36,9 @@ export function releaseIn(id: StackId, { number, releases = [] }: Revision, want
   if (first && !second) return first;
   const isUnique = (nameOf: Naming): boolean => distinct(releases.map(nameOf)).length === releases.length;
   const names = listed(releases.map(NAMINGS.find(isUnique) ?? NAMINGS.at(-1)!), 'or');
-  throw new InputError(`${subject} has ${first ? 'several releases' : `no release ${wanted}`}. Give --release ${names}.`);
+  throw new InputError(
+    `${subject} has ${first ? 'several releases' : `no release ${wanted}`}. Give --release ${names}.`,
+  );
 }
 
 type Naming = (release: ChartRelease) => string;

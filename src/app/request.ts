@@ -102,7 +102,12 @@ async function buildRequest(
 
   const reuses = options.reuseValues || adopt;
   const reused = reuses ? valuesToReuse(id, head && (await ledger()), release, options) : undefined;
-  const renderer = new SourceRenderer({ ...source, reused }, order, cluster, source.follow ? await ledger() : undefined);
+  const renderer = new SourceRenderer(
+    { ...source, reused },
+    order,
+    cluster,
+    source.follow ? await ledger() : undefined,
+  );
   let state = releaseStateOf(head, release);
   let first = await renderer.render(state);
   throwIfAny(encryptedEntryProblems(first.desired.entries));

@@ -52,7 +52,8 @@ export class SourceRenderer {
       again: () => this.render(state),
       revealingPasswords: () => (this.#revealing ??= this.render(state, { revealsPasswords: true })),
       after: (applied) => this.render({ ...state, upgrade: true }, { get: this.#finding(applied), isNew: undefined }),
-      before: (applied) => this.render({ ...state, upgrade: false }, { get: this.#finding(applied, false), isNew: () => true }),
+      before: (applied) =>
+        this.render({ ...state, upgrade: false }, { get: this.#finding(applied, false), isNew: () => true }),
     };
   }
 
@@ -61,7 +62,10 @@ export class SourceRenderer {
     const answers = new Map<string, ApiResponse>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
       const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
-      answers.set(path, exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'));
+      answers.set(
+        path,
+        exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'),
+      );
     }
     return async (path, accept) => answers.get(path) ?? this.#cluster.get(path, accept);
   }

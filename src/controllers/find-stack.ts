@@ -76,7 +76,18 @@ export async function listStacks(clients: Clients, namespace: string | undefined
     const { number: revision, created: updated, charts } = head.revisions.at(-1)!;
     const listed = (found: FoundStack): ListedStack => {
       const { ready, total, hasDrift, isRunning, next } = found.standing ?? {};
-      return { ...id, status: overallStatus(found), revision, ready, total, updated, charts, hasDrift, isRunning, next };
+      return {
+        ...id,
+        status: overallStatus(found),
+        revision,
+        ready,
+        total,
+        updated,
+        charts,
+        hasDrift,
+        isRunning,
+        next,
+      };
     };
     return withStack(clients, id, listed).catch((error) => {
       const status = error instanceof UnreadableLedger ? 'Unreadable' : 'Unknown';

@@ -59,7 +59,12 @@ function masked(value: Json | undefined, other: Json | undefined, side: string, 
 }
 
 /** Every field that is not known to be harmless is hidden, since a misspelt or misplaced `data` holds values too. */
-export function maskedSecret(secret: JsonObject, other: JsonObject | undefined, side: string, mask: Masker): JsonObject {
+export function maskedSecret(
+  secret: JsonObject,
+  other: JsonObject | undefined,
+  side: string,
+  mask: Masker,
+): JsonObject {
   const shown = Object.entries(secret).map(([field, value]) => {
     const show = PUBLIC_SECRET_FIELDS.includes(field) ? masked : hidden;
     return [field, value === undefined ? undefined : show(value, other?.[field], side, mask)];

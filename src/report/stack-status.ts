@@ -57,7 +57,11 @@ export function releaseLines({ prepared }: StackStatus): string[] {
     const { appVersion } = first.chart;
     return [plain(`Chart: ${chartLabel(first.chart)}${appVersion ? `, app version ${appVersion}` : ''}`)];
   }
-  const rows = releases.map(({ namespace, name, chart }) => [`${namespace}/${name}`, chartLabel(chart), chart.appVersion ?? '']);
+  const rows = releases.map(({ namespace, name, chart }) => [
+    `${namespace}/${name}`,
+    chartLabel(chart),
+    chart.appVersion ?? '',
+  ]);
   return ['', ...table([['RELEASE', 'CHART', 'APP VERSION'], ...rows])];
 }
 

@@ -18,5 +18,9 @@ export function withSecretTexts(desired: Desired, read: readonly JsonObject[]): 
   ];
   const texts = contents.flatMap((content) => leavesOf(content).map(([, text]) => text));
   const names = new Set(objects.flatMap(({ name, home }) => [name, home]));
-  return { ...desired, secretTexts: secretTextsIn(texts, read.flatMap(secretValuesOf), { names }) };
+  // The revision's own Secrets are in the ledger whole.
+  const own = objects.filter(({ type }) => type === 'Secret').flatMap(({ body }) => secretValuesOf(body));
+  const known = new Set(own.map(({ bytes }) => bytes.toString('latin1')));
+  const foreign = read.flatMap(secretValuesOf).filter(({ bytes }) => !known.has(bytes.toString('latin1')));
+  return { ...desired, secretTexts: secretTextsIn(texts, foreign, { names }) };
 }

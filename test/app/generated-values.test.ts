@@ -71,7 +71,11 @@ async function upgrade(
   };
   const requests = new Requests({ cluster, clock: systemClock, rules: [] });
   const options = { requests, rotate, hasher: new PasswordHasher(), recorded: async () => installed };
-  const settled = await keepGeneratedValues(await again(), { again, revealingPasswords: again, after: again, before: again }, options);
+  const settled = await keepGeneratedValues(
+    await again(),
+    { again, revealingPasswords: again, after: again, before: again },
+    options,
+  );
   return {
     bodies: settled.desired.entries.map(({ object }) => object.body as any),
     named: settled.generated.map(({ object, path }) => `${object.name} ${path.join('.')}`),

@@ -31,7 +31,9 @@ describe.concurrent('values', () => {
     await site.tool('helm', 'install', 'app', path, '--set', 'password=production-pw,size=2000000');
 
     for (const _ of ['first', 'repeated']) {
-      expect((await site.deploy(path, '--adopt')).stderr).toContain(`get values app -n ${site.namespace} --show-secrets`);
+      expect((await site.deploy(path, '--adopt')).stderr).toContain(
+        `get values app -n ${site.namespace} --show-secrets`,
+      );
       expect(await live()).toEqual(['production-pw', '2000000']);
     }
     const [plan, masked, manifest, notes, status] = await Promise.all([
@@ -60,7 +62,8 @@ metadata: {name: conf}
 data: {all: {{ toJson .Values | b64enc }}, types: "{{ kindOf .Values.n }} {{ kindOf .Values.a.float }}"}`);
     const files = folderWith({
       'one.yaml': '\uFEFFa: {float: 5, gone: 1, octal: 010, flag: yes}\r\nlist: [x, y]\r\n---\r\nb: {c: 1}\r\n',
-      'two.yaml': 'a: {gone: null}\nb: [1]\ntexts: ["yes", "n", "010", "1e3", "1_000", "2024-01-01", "~", "\\u2028\\x7f", "0x1f"]',
+      'two.yaml':
+        'a: {gone: null}\nb: [1]\ntexts: ["yes", "n", "010", "1e3", "1_000", "2024-01-01", "~", "\\u2028\\x7f", "0x1f"]',
       text: 'two\nlines\n',
     });
     const flags = [
@@ -95,7 +98,8 @@ spec:
   values: {colour: blue}`,
       'web/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 2.0.0',
       'web/templates/NOTES.txt': 'Say {{ .Values.greeting }}',
-      'web/templates/all.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {g: {{ .Values.greeting }} }}',
+      'web/templates/all.yaml':
+        '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {g: {{ .Values.greeting }} }}',
     });
     await site.deploy(join(root, 'root.yaml'), '--follow', '--root', root);
     await site.remove('Secret', 'given');
@@ -176,7 +180,10 @@ test.concurrent('a ledger without charts opens, upgrades and rolls back', async 
     Promise.all([site.get('ConfigMap', 'settings'), site.get('Secret', 'login'), site.get('ConfigMap', 'hook')]);
   const before = await objects();
 
-  expect(await site.plan(path, '--reuse-values')).toMatchObject({ code: 2, stderr: expect.stringContaining('no recorded') });
+  expect(await site.plan(path, '--reuse-values')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no recorded'),
+  });
   await site.deploy(path, '--set', 'size=large');
   expect(await objects()).toEqual(before);
   expect(await valuesOf(site, '--revision=2')).toEqual({ size: 'large' });

@@ -90,7 +90,8 @@ describe('get', () => {
 
 test('other values with the same objects are stored in the same revision, and leave no Secret behind', async () => {
   const rig = new Rig();
-  const apply = (tree: any, more = {}) => rig.apply({ ...desiredOf([configMap('c')]), releases: [release(tree, more)] });
+  const apply = (tree: any, more = {}) =>
+    rig.apply({ ...desiredOf([configMap('c')]), releases: [release(tree, more)] });
   await apply({ large: randomBytes(60_000).toString('hex') });
   const { head } = (await rig.ledger())!;
   expect(rig.names('Secret')).toHaveLength(2);
@@ -100,7 +101,10 @@ test('other values with the same objects are stored in the same revision, and le
   const ledger = (await rig.ledger())!;
   expect([rig.log('applied'), rig.names('Secret')]).toEqual([[], ['tideway.head.app']]);
   expect(ledger.revision.releases).toEqual([release({ small: 1 })]);
-  expect(ledger.head).toMatchObject({ installed: true, revisions: [{ number: 1, created: head.revisions[0].created }] });
+  expect(ledger.head).toMatchObject({
+    installed: true,
+    revisions: [{ number: 1, created: head.revisions[0].created }],
+  });
 
   await apply({ small: 1 }, { notes: 'another time' });
   expect((await rig.ledger())!.version).toBe(ledger.version);

@@ -34,7 +34,8 @@ function printValues({ id, revision, masker }: Subject, flags: Flags): void {
   const { name, values } = releaseIn(id, revision, flags.release);
   if (!values) throw new InputError(`Revision ${revision.number} of ${id.name} has no recorded values for ${name}.`);
   const { shown, masked } = masker?.values(values) ?? { shown: values.tree, masked: 0 };
-  if (masked > 0) printWarning(`${counted(masked, 'value is', 'values are')} masked. To save them, add --show-secrets.`);
+  if (masked > 0)
+    printWarning(`${counted(masked, 'value is', 'values are')} masked. To save them, add --show-secrets.`);
   if (flags.format === 'json') printJson(shown);
   else printManifests([shown]);
 }

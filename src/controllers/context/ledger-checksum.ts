@@ -3,7 +3,13 @@
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
-import { isRecordedIn, readLedger, requireManager, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import {
+  isRecordedIn,
+  readLedger,
+  requireManager,
+  UnreadableLedger,
+  type Ledger,
+} from '../../engine/ledger/read-ledger.ts';
 import { ledgerName, SecretStore } from '../../engine/ledger/secret-store.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { distinct } from '../../model/collections.ts';

@@ -108,7 +108,10 @@ async function renderCommit(
   const { desired, predecessor, generated, referencedSecrets } = request;
   const dropped = droppedValueWarnings(((await ledger())?.revision ?? predecessor)?.releases, desired.releases);
   const results = [
-    ...[...dropped, ...warnings].map((message): SynthesisResult => ({ message: statusMessage(message), severity: 'warning' })),
+    ...[...dropped, ...warnings].map((message): SynthesisResult => ({
+      message: statusMessage(message),
+      severity: 'warning',
+    })),
     ...(generated ?? []).map(({ object, path: field }): SynthesisResult => {
       return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
     }),

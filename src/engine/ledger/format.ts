@@ -71,7 +71,9 @@ const ReleaseSchema = v.object({
   namespace: v.string(),
   owner: v.optional(v.string()),
   chart: ChartSchema,
-  values: v.optional(v.object({ tree: v.custom<JsonObject>(isRecord), integers: paths, secrets: paths, inherited: flag })),
+  values: v.optional(
+    v.object({ tree: v.custom<JsonObject>(isRecord), integers: paths, secrets: paths, inherited: flag }),
+  ),
   notes: v.optional(v.string()),
 });
 const ManifestsSchema = v.object({
@@ -123,7 +125,10 @@ export function contentsRecord(
   { entries, releases = [] }: Revision,
   packed: Buffer,
 ): Pick<RevisionRecord, 'objects' | 'charts' | 'checksum' | 'slices'> {
-  const charts = distinctBy(releases.map(({ chart }) => chart), chartLabel);
+  const charts = distinctBy(
+    releases.map(({ chart }) => chart),
+    chartLabel,
+  );
   return {
     objects: entries.filter(({ tombstone }) => !tombstone).length,
     ...(charts.length > 0 && { charts }),

@@ -11,11 +11,7 @@ import { namesOf } from '../../model/phrases.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
-import {
-  droppedValueWarnings,
-  haveSameReleases,
-  withUnreadReleases,
-} from '../../revision/chart-releases.ts';
+import { droppedValueWarnings, haveSameReleases, withUnreadReleases } from '../../revision/chart-releases.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
 import { declaredIn, isUnrendered, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';

@@ -42,7 +42,11 @@ export function maskerOfValues(values: readonly SecretValue[], options: MaskOpti
 }
 
 /** The pieces of these texts that a masker would replace. */
-export function secretTextsIn(texts: readonly string[], values: readonly SecretValue[], options: MaskOptions): string[] {
+export function secretTextsIn(
+  texts: readonly string[],
+  values: readonly SecretValue[],
+  options: MaskOptions,
+): string[] {
   const find = finderOf(values, options);
   const long = distinct(texts).filter(({ length }) => length >= SHORTEST);
   return distinct(long.flatMap((text) => find(text).map(({ start, end }) => text.slice(start, end))));

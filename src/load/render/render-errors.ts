@@ -100,7 +100,9 @@ function settingsInFlag(flag: string): KeyValue[] {
 
 /** The last keys of the values that a chart's Secrets are made from, without those of hosts, ports and names. */
 export function keysUsedInSecrets({ contents }: Sandbox): Set<string> {
-  const templates = [...contents].flatMap(([name, content]) => (name.includes('/templates/') ? content.toString() : []));
+  const templates = [...contents].flatMap(([name, content]) =>
+    name.includes('/templates/') ? content.toString() : [],
+  );
   const documents = templates.flatMap((text) => text.split(/^---/m));
   const paths = documents
     .filter((text) => /\bkind"?: *["']?Secret\b/.test(text))

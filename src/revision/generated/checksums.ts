@@ -2,7 +2,16 @@ import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { leavesWithPaths } from '../../kube/value-paths.ts';
 import { textAt, toJsonText, valueAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { dataOf, isConfig, isData, isMetadata, textIn, type FieldValue, type Render, type VaryingField } from './fields.ts';
+import {
+  dataOf,
+  isConfig,
+  isData,
+  isMetadata,
+  textIn,
+  type FieldValue,
+  type Render,
+  type VaryingField,
+} from './fields.ts';
 
 /** Finds another version of an object. */
 export type BodyOf = (object: KubeObject) => JsonObject | undefined;
@@ -32,7 +41,9 @@ export function changedChecksums(render: Render, other: BodyOf): FieldValue[] {
 export function checksumsIn(object: KubeObject): VaryingField[] {
   const template = ['spec', 'template'];
   return leavesWithPaths(valueAt(object.body, ...template), template)
-    .flatMap(({ path, value }): VaryingField[] => (typeof value === 'string' ? [{ object, path, renders: [value] }] : []))
+    .flatMap(({ path, value }): VaryingField[] =>
+      typeof value === 'string' ? [{ object, path, renders: [value] }] : [],
+    )
     .filter(isChecksum);
 }
 
@@ -64,7 +75,9 @@ export function changedSettings(render: Render, other: BodyOf): KubeObject[] {
     const body = other(object);
     if (!body) return !isHook(object);
     const theirs = dataOf(object, body);
-    return [...dataOf(object)].some(([key, value]) => !isSameSetting(theirs.get(key), value)) || hasLostKey(object, body);
+    return (
+      [...dataOf(object)].some(([key, value]) => !isSameSetting(theirs.get(key), value)) || hasLostKey(object, body)
+    );
   });
 }
 

@@ -39,7 +39,9 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
     const stated = flagsOf({ ...release, skipSchema }, sandbox, context);
     const isForCluster = context.options.live !== undefined;
-    const { flags, values } = isForCluster ? givenValues(stated, release, sandbox) : { flags: stated, values: undefined };
+    const { flags, values } = isForCluster
+      ? givenValues(stated, release, sandbox)
+      : { flags: stated, values: undefined };
     const notes = release.withNotes || isForCluster ? sandbox.textOf('chart/templates/NOTES.txt') : undefined;
     const encodedNotes = Buffer.from(notes ?? '').toString('base64');
     if (notes) sandbox.write(`chart/${NOTES}`, `notes: {{ tpl (b64dec "${encodedNotes}") . | b64enc | quote }}`);

@@ -32,7 +32,7 @@ export function parseAssignments(text: string, asText: boolean): Assignment[] | 
 /** The same for `--set-json`, whose values are JSON. An empty one is null. */
 export function parseJsonAssignments(text: string): Assignment[] | undefined {
   const assignments: Assignment[] = [];
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const equals = indexOfUnescaped(text, '=,', at);
     const path = text[equals] === '=' ? parsePath(text.slice(at, equals)) : undefined;
     const end = endOfJson(text, equals + 1);

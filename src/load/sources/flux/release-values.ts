@@ -1,14 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formatPath } from '../../../kube/value-paths.ts';
-import {
-  listAt,
-  recordAt,
-  textAt,
-  toJsonText,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from '../../../model/json.ts';
+import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { trimmed } from '../../go-template/functions.ts';
 import { parseValues } from '../../render/helm/given-values.ts';
