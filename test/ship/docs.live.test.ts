@@ -98,7 +98,6 @@ const plane = await startControlPlane();
 const tools = folderWith({
   tideway: `#!/bin/sh\nexec "${process.execPath}" "${PROGRAM}" "$@"\n`,
   dot: '#!/bin/sh\ngrep digraph\n',
-  jq: '#!/bin/sh\ngrep chart\n',
 });
 for (const name of readdirSync(tools)) chmodSync(join(tools, name), 0o755);
 const PATH = [tools, process.env.PATH].join(delimiter);
