@@ -45,6 +45,15 @@ test('values and variables come from the cluster, and nothing is written until t
   expect((await stack.get('ConfigMap', 'site')).data).toEqual({ url: 'https://example.com', tier: 'prod' });
 });
 
+test('a plan asks the cluster for neither the kind nor the namespace of what it follows', async () => {
+  const stack = await LiveStack.create();
+  const pod = object('v1', 'Pod', 'web', { spec: { containers: [{ name: 'web', image: 'web' }] } });
+  const owner = fluxKustomization('site', 'site', { targetNamespace: stack.namespace });
+  const { stdout, stderr } = await stack.run('plan', '-f', repository({ 'root.yaml': owner, 'site/all.yaml': pod }), '--follow');
+  expect(stdout).toContain('1 to create');
+  expect(stdout + stderr).not.toContain('Kustomization site cannot be applied');
+});
+
 test('a HelmRelease is rendered with the values, defaults and metadata that Flux gives it', async () => {
   const stack = await LiveStack.create();
   await stack.create(secret('parts', { pin: '12345678', quoted: '"007"', blob: 'a,b\\{c}', list: '{x,true}' }));

@@ -4,6 +4,7 @@ import { INGRESS, INGRESS_CLASS, TOPOLOGY_BINDINGS } from '../../kube/snapshot/r
 import { describeUnseen, Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { distinct } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { listed } from '../../model/phrases.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
@@ -46,9 +47,12 @@ export async function clusterWarnings({ cluster, clock, rules }: Clients, prepar
   const snapshot = new Snapshot(data, 'cluster');
   const before = operation === 'install' ? undefined : ledger && treeOf(id, ledger.revision.entries, () => true);
   const root = treeOf(id, revision.entries, ({ tombstone }) => !tombstone);
+  // A followed Application or the like is never written, so the cluster needs neither its kind nor its namespace.
+  const followed = new Set(revision.entries.filter(({ virtual }) => virtual).map(({ object }) => object.key));
+  const isFollowed = ({ key }: KubeObject): boolean => followed.has(key);
   // The run has its own warning of stranded finalizers, for which it lists more kinds.
   const findings = snapshotFindings(root, { ...options, snapshot, before }).filter(
-    ({ code }) => code !== 'finalizer-stranded',
+    ({ code, needers }) => code !== 'finalizer-stranded' && !(needers.length > 0 && needers.every(isFollowed)),
   );
   const warnings = findings.map(({ chain, isLoop, guess }) => ({
     message: `As the cluster is now, this ${guess ? 'may not' : 'cannot'} finish.${guess ? ` ${guess.claim}` : ''}`,
