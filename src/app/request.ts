@@ -10,6 +10,7 @@ import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { LoadMessages } from '../load/result/result.ts';
 import { notesOf } from '../model/chart-release.ts';
+import type { JsonObject } from '../model/json.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { declaredIn } from '../revision/entry.ts';
@@ -42,6 +43,8 @@ export interface RequestOptions {
   readonly signal?: AbortSignal;
   /** Reads the stack's ledger, for a caller that does not trust every one. */
   readonly ledger?: () => Promise<Ledger | undefined>;
+  /** Secrets from which the caller took values. They are masked like those that the render reads. */
+  readonly secrets?: readonly JsonObject[];
   /** Changes the render before it is recorded, as a controller's resource filter does. */
   readonly finish?: (desired: Desired) => Desired;
 }
@@ -67,6 +70,7 @@ export async function requestFromSource(
   const { signal } = options;
   const requests = new Requests(clients, { signal });
   const cluster = new SourceLookups(requests);
+  cluster.secrets.push(...(options.secrets ?? []));
   const work = (): Promise<RenderedRequest> =>
     buildRequest(requests, cluster, id, source, options).catch((error) => {
       if (!(error instanceof InputError) || cluster.secrets.length === 0) throw error;

@@ -3,8 +3,8 @@ import { recordAt, type JsonObject, type Path } from '../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 
-/** A field that has no counterpart. An empty path means the whole object. */
-export type DroppedField = { readonly path: Path; readonly because: string };
+/** A field that has no counterpart. An empty path means the whole object. With `aspect`, only that of it is lost. */
+export type DroppedField = { readonly path: Path; readonly because: string; readonly aspect?: string };
 
 export interface Conversion {
   readonly objects: readonly JsonObject[];
@@ -48,8 +48,8 @@ export function convertAll(input: readonly Manifest[], converters: readonly Conv
       if (!conversion) continue;
       converted++;
       handovers.add(converter.handover);
-      for (const { path, because } of conversion.dropped) {
-        const what = path.length === 0 ? nameOf(manifest) : `${fieldName(path)} of ${nameOf(manifest)}`;
+      for (const { path, because, aspect } of conversion.dropped) {
+        const what = [aspect, fieldName(path), nameOf(manifest)].filter(Boolean).join(' of ');
         dropped.push(problemAt(originOf({ object: manifest, path }), `${what} is left out: ${because}`));
       }
       return conversion.objects;

@@ -10,6 +10,7 @@ import { startCompositions } from './compositions/start.ts';
 import type { CompositionSettings } from './context/context.ts';
 import { ARGO_CD } from './import/argocd.ts';
 import { ENO } from './import/eno.ts';
+import { FLUX } from './import/flux.ts';
 
 /** The flags of all controllers together. They are defined in src/cli/options/controller.ts. */
 export type ControllerSettings = CliqueSettings & CompositionSettings & ControllerChoice;
@@ -31,7 +32,7 @@ const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
     { apiGroups: [GROUP], resources: ['synthesizers'], verbs: ['list', 'watch'] },
     { apiGroups: [GROUP], resources: ['synthesizers/status'], verbs: ['patch'] },
   ],
-  converters: [ENO, ARGO_CD],
+  converters: [ENO, ARGO_CD, FLUX],
   start: startCompositions,
 };
 

@@ -49,7 +49,12 @@ test('a plan asks the cluster for neither the kind nor the namespace of what it 
   const stack = await LiveStack.create();
   const pod = object('v1', 'Pod', 'web', { spec: { containers: [{ name: 'web', image: 'web' }] } });
   const owner = fluxKustomization('site', 'site', { targetNamespace: stack.namespace });
-  const { stdout, stderr } = await stack.run('plan', '-f', repository({ 'root.yaml': owner, 'site/all.yaml': pod }), '--follow');
+  const { stdout, stderr } = await stack.run(
+    'plan',
+    '-f',
+    repository({ 'root.yaml': owner, 'site/all.yaml': pod }),
+    '--follow',
+  );
   expect(stdout).toContain('1 to create');
   expect(stdout + stderr).not.toContain('Kustomization site cannot be applied');
 });

@@ -111,19 +111,75 @@ const LABEL_SELECTOR = record({
   ),
 });
 
+const SECRET_REF = record({ name: OBJECT_NAME }, { required: ['name'] });
+
+function interval(byDefault: string, description: string): JsonObject {
+  return {
+    ...duration(byDefault, description),
+    ...rules({ 'it must be at least 1s': "duration(self) >= duration('1s')" }),
+  };
+}
+
+const GIT_REPOSITORY_FIELDS = {
+  url: text({ minLength: 1, maxLength: 2048 }),
+  ref: text({ default: 'HEAD', minLength: 1, description: 'A branch, a tag, a range of versions or a commit.' }),
+  secretRef: SECRET_REF,
+};
+
+const VALUES_REFERENCE = record(
+  {
+    kind: text({ enum: ['Secret', 'ConfigMap'] }),
+    name: OBJECT_NAME,
+    valuesKey: { ...NAME, default: 'values.yaml' },
+    targetPath: { ...NAME, description: 'Set this one value, as --set does, instead of reading a values file.' },
+    literal: flag({ description: 'The value for targetPath is a text, whatever it holds.' }),
+    optional: flag(),
+  },
+  { required: ['kind', 'name'] },
+);
+
+const RELEASE_FIELDS = {
+  releaseName: text(),
+  valueFiles: list(text()),
+  valuesFrom: list(VALUES_REFERENCE, { maxItems: 50, description: "Values from the Composition's namespace." }),
+  values: anyRecord(),
+  set: list(text()),
+  skipCRDs: flag({ description: "Leave out the chart's crds/ folder." }),
+};
+
 const GIT = record(
   {
-    url: text({ minLength: 1, maxLength: 2048 }),
-    ref: text({ default: 'HEAD', minLength: 1, description: 'A branch, a tag, a range of versions or a commit.' }),
+    ...GIT_REPOSITORY_FIELDS,
     path: text({ default: '.' }),
-    interval: {
-      ...duration('1m', 'How often to look for a new commit.'),
-      ...rules({ 'it must be at least 1s': "duration(self) >= duration('1s')" }),
-    },
-    secretRef: record({ name: OBJECT_NAME }, { required: ['name'] }),
-    helm: record({ releaseName: text(), valueFiles: list(text()), values: anyRecord(), set: list(text()) }),
+    interval: interval('1m', 'How often to look for a new commit.'),
+    helm: record(RELEASE_FIELDS),
   },
   { required: ['url'] },
+);
+
+const CHART = record(
+  {
+    // Helm would hand any other scheme to a plugin.
+    repository: text({
+      maxLength: 2048,
+      pattern: '^(https?|oci)://[^/@\\s]+(/\\S*)?$',
+      description: "Without the chart's name.",
+    }),
+    name: text({ maxLength: 253, pattern: '^\\w[\\w.-]*(/\\w[\\w.-]*)*$' }),
+    version: text({ maxLength: 128, description: 'A version, a range or an OCI digest; the newest by default.' }),
+    interval: interval('5m', 'How often to look for a new version, and for a new commit of the values.'),
+    secretRef: SECRET_REF,
+    plainHTTP: flag({ description: 'Speak to an OCI registry without TLS.' }),
+    git: record(GIT_REPOSITORY_FIELDS, { required: ['url'], description: 'Has the valueFiles that start with $git/.' }),
+    ...RELEASE_FIELDS,
+  },
+  {
+    required: ['repository', 'name'],
+    ...rules({
+      'plainHTTP and a digest go with an oci:// repository':
+        "self.repository.startsWith('oci://') || !(has(self.plainHTTP) || has(self.version) && self.version.startsWith('sha256:'))",
+    }),
+  },
 );
 
 export const COMPOSITION_SPEC = record(
@@ -133,16 +189,17 @@ export const COMPOSITION_SPEC = record(
       rules({ 'give either name or labelSelector': 'has(self.name) != has(self.labelSelector)' }),
     ),
     git: GIT,
+    chart: CHART,
     resources: list(anyRecord(), { description: 'Manifests.' }),
     bindings: BINDINGS,
     synthesisEnv: variables(500),
     dependsOn: list(REFERENCE, { maxItems: 50, description: 'Compositions that come up before it and outlive it.' }),
-    allowEmpty: flag({ description: 'Let a commit with no objects prune everything.' }),
+    allowEmpty: flag({ description: 'Let a commit or a chart with no objects prune everything.' }),
     ...SHARED_SPEC_FIELDS,
   },
   rules({
-    'give exactly one of synthesizer, git and resources':
-      '(has(self.synthesizer) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.resources) ? 1 : 0) == 1',
+    'give exactly one of synthesizer, git, chart and resources':
+      '(has(self.synthesizer) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.chart) ? 1 : 0) + (has(self.resources) ? 1 : 0) == 1',
     'bindings and synthesisEnv go with a synthesizer':
       'has(self.synthesizer) || !(has(self.bindings) || has(self.synthesisEnv))',
     ...STAYS_IN_ITS_CLUSTER,
@@ -164,7 +221,7 @@ const SYNTHESIS = record(
     ...{ uuid: text(), trigger: text(), attempts: count(), deferred: flag(), inBatch: flag() },
     ...{ observedCompositionGeneration: LONG, observedSynthesizerGeneration: LONG, synthesizerUID: text() },
     ...{ initialized: time(), synthesized: time(), reconciled: time(), ready: time(), canceled: time() },
-    ...{ commit: text(), inputRevisions: INPUT_REVISIONS, revision: LONG, checksum: text() },
+    ...{ commit: text(), chartVersion: text(), inputRevisions: INPUT_REVISIONS, revision: LONG, checksum: text() },
     resourceSlices: list(record({ name: text() }), { description: "The ledger's Secrets." }),
     results: list(record({ message: text(), severity: text(), tags: textMap() })),
   },
@@ -250,6 +307,7 @@ export const COMPOSITION_CRDS = [
       column('Objects', '.status.resources.total', { type: 'integer' }),
       column('Error', '.status.simplified.error'),
       column('Commit', '.status.currentSynthesis.commit', { priority: 1 }),
+      column('Chart', '.status.currentSynthesis.chartVersion', { priority: 1 }),
       column('Message', '.status.conditions[?(@.type=="Ready")].message', { priority: 1 }),
     ],
   }),

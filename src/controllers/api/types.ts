@@ -40,14 +40,43 @@ export type Synthesizer = LiveObject & {
   };
 };
 
-export type GitSource = {
-  url: string;
-  ref: string;
-  path: string;
+export type GitRepository = { url: string; ref: string; secretRef?: { name: string } };
+
+type ValuesReference = {
+  kind: 'Secret' | 'ConfigMap';
+  name: string;
+  valuesKey: string;
+  targetPath?: string;
+  literal?: boolean;
+  optional?: boolean;
+};
+
+type ReleaseOptions = {
+  releaseName?: string;
+  valueFiles?: string[];
+  valuesFrom?: ValuesReference[];
+  values?: JsonObject;
+  set?: string[];
+  skipCRDs?: boolean;
+};
+
+type GitSource = GitRepository & { path: string; interval: string; helm?: ReleaseOptions };
+
+/** A chart's `valueFiles` that start with this folder are in its `git` repository. */
+export const VALUES_REPOSITORY = '$git';
+
+export type ChartSource = ReleaseOptions & {
+  repository: string;
+  name: string;
+  version?: string;
   interval: string;
   secretRef?: { name: string };
-  helm?: { releaseName?: string; valueFiles?: string[]; values?: JsonObject; set?: string[] };
+  plainHTTP?: boolean;
+  git?: GitRepository;
 };
+
+/** What a source resolved to. */
+export type SourceVersion = { commit?: string; chartVersion?: string };
 
 /** The fields that a Symphony copies to each of its Compositions. */
 type SharedSpec = {
@@ -66,6 +95,7 @@ export type Composition = LiveObject & {
   spec: SharedSpec & {
     synthesizer?: { name?: string; labelSelector?: JsonObject };
     git?: GitSource;
+    chart?: ChartSource;
     resources?: JsonObject[];
     dependsOn?: NamespacedReference[];
     allowEmpty?: boolean;
@@ -111,18 +141,18 @@ export type Trigger =
   | 'CompositionChanged'
   | 'InputChanged'
   | 'NewCommit'
+  | 'NewChartVersion'
   | 'LedgerLost'
   | 'SynthesizerChanged'
   | 'DeferredInputChanged'
   | 'Retry';
 
-export type Synthesis = {
+export type Synthesis = SourceVersion & {
   uuid: string;
   trigger: Trigger;
   observedCompositionGeneration?: number;
   observedSynthesizerGeneration?: number;
   synthesizerUID?: string;
-  commit?: string;
   inputRevisions?: InputRevision[];
   attempts: number;
   deferred?: boolean;
@@ -161,6 +191,10 @@ export type CompositionStatus = {
   waitingFor?: AwaitedResource[];
   unverified?: AwaitedResource[];
 };
+
+export function releaseOptionsOf({ spec }: Composition): ReleaseOptions {
+  return spec.chart ?? spec.git?.helm ?? {};
+}
 
 export function isDeleting({ metadata }: LiveObject): boolean {
   return metadata.deletionTimestamp !== undefined;

@@ -67,7 +67,7 @@ async function reconcileLive(
     await editMetadata(runtime, compositions, composition, (old) => withFinalizer(old, filter.finalizer));
   const matches = synthesizersOf(context, composition);
   const synthesizer = matches.length === 1 ? matches[0] : undefined;
-  const refs = synthesizer ? boundRefsOf(composition, synthesizer) : [];
+  const refs = boundRefsOf(composition, synthesizer);
   const inputState = await context.inputs.of(state, clients.local(composition), refs);
   if (!inputState) return undefined;
   const inputs = inputState.revisions;
@@ -83,9 +83,9 @@ async function reconcileLive(
   const blocking = await context.dependencies.blockingDependencies(composition);
   if (state.composition !== composition) return undefined;
 
-  const { latest, request, gitHead, isLedgerLost } = state;
+  const { latest, request, sourceHead, isLedgerLost } = state;
   const sources = { composition, synthesizer, latest, refs, inputs, isLedgerLost };
-  const trigger = triggerOf({ ...sources, isRunning: request !== undefined, commit: gitHead.commit });
+  const trigger = triggerOf({ ...sources, isRunning: request !== undefined, sourceHead });
   if (composition.spec.suspend || (request && trigger)) state.dropRequest();
   const due = composition.spec.suspend || blocker || blocking ? undefined : trigger;
   const isDeferred = due !== undefined && mustWaitForRollout(state, due);

@@ -26,7 +26,7 @@ import { startSymphonies } from '../symphonies/controller.ts';
 import { removeStrayPods } from '../synthesis/pod-runner.ts';
 import { reconcileComposition, synthesizersOf } from './reconcile.ts';
 import { RUN_TURN, runInTurn } from './schedule-runs.ts';
-import { pollGitRef, runSynthesis } from './synthesis-lifecycle.ts';
+import { pollSource, runSynthesis } from './synthesis-lifecycle.ts';
 import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './synthesizer-rollout.ts';
 
 const WORKERS = 16;
@@ -73,7 +73,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   const queues = {
     decisions: runtime.queue('compositions', WORKERS, withState(reconcileComposition)),
     syntheses: runtime.queue('syntheses', Infinity, withState(runSynthesis)),
-    polls: runtime.queue('git-polls', Infinity, withState(pollGitRef)),
+    polls: runtime.queue('git-polls', Infinity, withState(pollSource)),
     runs: runtime.queue('composition-runs', Infinity, withState(runInTurn)),
     rollouts: runtime.queue('rollouts', ROLLOUT_WORKERS, rollouts),
   };
@@ -138,9 +138,9 @@ function updateState(context: CompositionContext, key: string, object: Compositi
     state.runAt = 0;
   } else if (isNewSpec && state.isTearingDown) state.runAt = 0;
   state.composition = composition;
-  if (isNewSpec) [state.gitHead, state.pollFailures] = [{}, 0];
+  if (isNewSpec) [state.sourceHead, state.pollFailures] = [{}, 0];
   if (isNewSpec || isDeleting(composition)) state.poll?.abort();
-  if (isNewSpec && composition.spec.git) queues.polls.add(key);
+  if (isNewSpec && (composition.spec.git ?? composition.spec.chart)) queues.polls.add(key);
   queues.decisions.add(key);
 }
 

@@ -102,7 +102,9 @@ function summaryOf(state: CompositionState, observed: ReconcileObservations): Su
     return { status: 'Deleting', error: progress.error, note: waitsOf(state) };
   }
   if (composition.spec.suspend) return { status: 'Suspended', note: 'spec.suspend is set' };
-  return beforeSynthesis(state, observed) ?? { ...sinceSynthesis(state), error: progress.error ?? state.gitHead.error };
+  return (
+    beforeSynthesis(state, observed) ?? { ...sinceSynthesis(state), error: progress.error ?? state.sourceHead.error }
+  );
 }
 
 function beforeSynthesis(
@@ -149,7 +151,7 @@ function synthesizedCondition(state: CompositionState, observed: ReconcileObserv
   const type = 'Synthesized';
   const summary = beforeSynthesis(state, observed);
   if (summary) return condition(type, false, summary.status, summary.error ?? summary.note);
-  if (state.gitHead.error) return condition(type, false, 'SourceUnavailable', state.gitHead.error);
+  if (state.sourceHead.error) return condition(type, false, 'SourceUnavailable', state.sourceHead.error);
   if (state.deferredTrigger) return condition(type, false, state.deferredTrigger, 'it waits for its turn');
   return condition(type, true, 'Synthesized');
 }

@@ -15,8 +15,8 @@ import type { CompositionState, SynthesisOutput, SynthesisRequest } from '../con
 import type { CompositionContext } from '../context/context.ts';
 import type { RecordedRevision } from '../context/ledger-checksum.ts';
 import { errorMessagesOf } from '../context/status-messages.ts';
-import { latestCommit } from '../synthesis/git-source.ts';
 import { SynthesisError } from '../synthesis/krm-function.ts';
+import { latestVersion } from '../synthesis/remote-source.ts';
 import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';
 
 const LONGEST_POLL_RETRY = 60_000;
@@ -81,8 +81,9 @@ export async function runSynthesis(context: CompositionContext, state: Compositi
   } catch (error) {
     cancelSynthesis(context, state, request, error);
   }
-  if (request.composition.spec.git && (state.request === request || state.inFlight === request.record)) {
-    state.gitHead = { commit: request.record.commit };
+  const { git, chart } = request.composition.spec;
+  if ((git ?? chart) && (state.request === request || state.inFlight === request.record)) {
+    state.sourceHead = { commit: request.record.commit, chartVersion: request.record.chartVersion };
     context.queues.decisions.add(state.key);
   }
 }
@@ -121,7 +122,10 @@ export function promoteSynthesis(
   state.failures = 0;
   if (state.request === request) state.request = state.output = undefined;
   if (state.inFlight === record) state.inFlight = undefined;
-  const made = `synthesis ${record.uuid}${record.commit ? ` of commit ${record.commit}` : ''} (${record.trigger})`;
+  const source = record.chartVersion
+    ? ` of version ${record.chartVersion}`
+    : record.commit && ` of commit ${record.commit}`;
+  const made = `synthesis ${record.uuid}${source ?? ''} (${record.trigger})`;
   if (!composition.spec.resources) {
     runtime.events.record(composition, 'Normal', 'Synthesized', `${made} is revision ${recorded.revision}`);
   }
@@ -129,27 +133,26 @@ export function promoteSynthesis(
   if (warning) runtime.events.record(composition, 'Warning', 'SynthesisWarning', warning.message);
 }
 
-/** Resolves the git ref to its latest commit, and schedules the next poll. */
-export async function pollGitRef(context: CompositionContext, state: CompositionState): Promise<void> {
+/** Resolves the git ref or the chart's version, and schedules the next poll. */
+export async function pollSource(context: CompositionContext, state: CompositionState): Promise<void> {
   const { composition } = state;
-  const { git, suspend } = composition.spec;
-  if (!git || suspend || isDeleting(composition)) return;
-  const before = state.gitHead;
+  const source = composition.spec.git ?? composition.spec.chart;
+  if (!source || composition.spec.suspend || isDeleting(composition)) return;
+  const before = state.sourceHead;
   // A synthesis that is due or running resolves the ref itself.
   if (state.latest?.observedCompositionGeneration === composition.metadata.generation && !state.request) {
     const { signal } = (state.poll = new AbortController());
-    const tip = await latestCommit(context, composition, signal).then(
-      (commit) => ({ commit }),
-      (error) => ({ error: errorMessagesOf(error)[0] }),
-    );
+    const tip = await latestVersion(context, composition, signal).catch((error) => ({
+      error: errorMessagesOf(error)[0],
+    }));
     state.poll = undefined;
     // A new spec has queued a poll of its own.
     if (signal.aborted) return;
     state.pollFailures = 'error' in tip ? state.pollFailures + 1 : 0;
-    if (state.gitHead === before) state.gitHead = tip;
+    if (state.sourceHead === before) state.sourceHead = tip;
     context.queues.decisions.add(state.key);
   }
-  const interval = parseDuration(git.interval)!;
+  const interval = parseDuration(source.interval)!;
   const retry = Math.min(interval * 2 ** (state.pollFailures - 1), LONGEST_POLL_RETRY);
   context.queues.polls.addAfter(state.key, Math.max(interval, retry));
 }

@@ -4,6 +4,7 @@ import {
   IGNORE_SIDE_EFFECTS,
   type Composition,
   type InputRevision,
+  type SourceVersion,
   type Synthesis,
   type Synthesizer,
   type Trigger,
@@ -21,13 +22,13 @@ interface TriggerSources {
   readonly isRunning: boolean;
   readonly refs: readonly BoundRef[];
   readonly inputs: readonly InputRevision[];
-  readonly commit?: string;
+  readonly sourceHead?: SourceVersion;
   readonly isLedgerLost: boolean;
 }
 
 /** The most pressing reason to synthesize. A retry is due only at `retryTime`. */
 export function triggerOf(sources: TriggerSources): Trigger | undefined {
-  const { composition, synthesizer, latest, isRunning, commit, isLedgerLost } = sources;
+  const { composition, synthesizer, latest, isRunning, sourceHead, isLedgerLost } = sources;
   const { annotations = {}, generation } = composition.metadata;
   if (!latest) return 'First';
   if (annotations[FORCE_RESYNTHESIS] === latest.uuid) return 'Forced';
@@ -38,7 +39,10 @@ export function triggerOf(sources: TriggerSources): Trigger | undefined {
   if (changed.some(({ ref }) => !ref.defer)) return 'InputChanged';
   if (isRunning) return undefined;
   // A failed fetch has no commit to compare with, and would otherwise be retried without backoff.
-  if (allowsSideEffects && commit && latest.commit && commit !== latest.commit) return 'NewCommit';
+  const hasMoved = (field: keyof SourceVersion): boolean =>
+    allowsSideEffects && !!sourceHead?.[field] && !!latest[field] && sourceHead[field] !== latest[field];
+  if (hasMoved('commit')) return 'NewCommit';
+  if (hasMoved('chartVersion')) return 'NewChartVersion';
   if (allowsSideEffects && synthesizer && !usesSynthesizer(latest, synthesizer)) return 'SynthesizerChanged';
   if (latest.revision === undefined) return 'Retry';
   if (allowsSideEffects && isLedgerLost) return 'LedgerLost';
@@ -64,7 +68,7 @@ function changedInputs(
     const either = now ?? before;
     if (!either || (either.ignoreSideEffects ?? !allowsSideEffects)) return false;
     // A ref that a new Synthesizer adds or rebinds must not let the Composition skip the rollout.
-    if (before ? before.source !== source : !usesSynthesizer(latest, synthesizer!)) return false;
+    if (before ? before.source !== source : synthesizer && !usesSynthesizer(latest, synthesizer)) return false;
     if (!before || !now) return true;
     if (before.revision !== undefined && now.revision !== undefined) return now.revision > before.revision;
     return isLater(now.resourceVersion, before.resourceVersion);

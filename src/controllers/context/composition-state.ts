@@ -6,6 +6,7 @@ import type {
   Composition,
   CompositionStatus,
   ResourceCounts,
+  SourceVersion,
   Synthesis,
   SynthesisResult,
   Synthesizer,
@@ -25,7 +26,7 @@ export interface SynthesisRequest {
 export interface SynthesisOutput {
   readonly desired: Desired;
   readonly results: readonly SynthesisResult[];
-  /** What rendering a git source found in the cluster. It holds for the run that records this output. */
+  /** What rendering a git source or a chart found in the cluster. It holds for the run that records this output. */
   readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
 }
 
@@ -51,8 +52,8 @@ export class CompositionState {
   /** The trigger of a deferred synthesis that waits for admission, and whether it has been admitted. */
   deferredTrigger: Trigger | undefined;
   isAdmitted = false;
-  /** The commit that the git ref last resolved to, or the error. */
-  gitHead: { commit?: string; error?: string } = {};
+  /** What the git ref and the chart's version last resolved to, or the error. */
+  sourceHead: SourceVersion & { error?: string } = {};
   poll: AbortController | undefined;
   pollFailures = 0;
 

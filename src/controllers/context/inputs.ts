@@ -1,11 +1,19 @@
-// The inputs of a Synthesizer: what is bound to its refs, the revisions that those declare, and their watches.
+// The inputs of a synthesis: what is bound to a Synthesizer's refs or named by `valuesFrom`,
+// the revisions that those declare, and their watches.
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { parseInteger } from '../../deployers/contract/annotation-rule.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { typeOf } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
-import { IGNORE_SIDE_EFFECTS, type Composition, type InputRevision, type Ref, type Synthesizer } from '../api/types.ts';
+import {
+  IGNORE_SIDE_EFFECTS,
+  releaseOptionsOf,
+  type Composition,
+  type InputRevision,
+  type Ref,
+  type Synthesizer,
+} from '../api/types.ts';
 import type { CompositionState } from './composition-state.ts';
 import { SharedInformers, type Subscription } from './shared-informers.ts';
 import type { TenantClient } from './tenant-clients.ts';
@@ -25,8 +33,19 @@ export interface BoundRef {
   readonly source: string;
 }
 
-export function boundRefsOf({ metadata, spec }: Composition, synthesizer: Synthesizer): BoundRef[] {
-  return (synthesizer.spec.refs ?? []).map((ref) => {
+/** The key under which an entry of `valuesFrom` is an input. */
+export function valuesInputKey(index: number): string {
+  return `valuesFrom[${index}]`;
+}
+
+export function boundRefsOf(composition: Composition, synthesizer: Synthesizer | undefined): BoundRef[] {
+  const { metadata, spec } = composition;
+  const ofValues = releaseOptionsOf(composition).valuesFrom?.map(({ kind, name, optional }, index): Ref => ({
+    key: valuesInputKey(index),
+    resource: { kind, name },
+    optional,
+  }));
+  return (synthesizer?.spec.refs ?? ofValues ?? []).map((ref) => {
     const { name, namespace: stated } = spec.bindings?.findLast(({ key }) => key === ref.key)?.resource ?? ref.resource;
     const kind = { group: ref.resource.group ?? '', version: ref.resource.version, kind: ref.resource.kind };
     const namespace = stated || metadata.namespace;

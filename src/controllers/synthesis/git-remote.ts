@@ -6,7 +6,7 @@ import { bytesIn } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { commitOf, git } from '../../load/git/commands.ts';
 import { ProgramSilent } from '../../load/programs/run-program.ts';
-import type { GitSource } from '../api/types.ts';
+import type { GitRepository } from '../api/types.ts';
 
 const COMMIT = /^[0-9a-f]{7,64}$/;
 const NETWORK_URL = /^(https?|ssh|git):\/\/[^-/]|^[\w][\w.@-]*:(?![:/]{2}|:)/;
@@ -21,23 +21,25 @@ interface GitRemoteOptions {
   readonly scratch: string;
   readonly secret: LiveObject | undefined;
   readonly allowsLocal: boolean;
+  /** Where the Composition names the repository. */
+  readonly field: string;
 }
 
 /** A tenant's repository, reached with the tenant's credentials and none of this process's. */
 export class GitRemote {
-  readonly #source: GitSource;
+  readonly #source: GitRepository;
   readonly #scratch: string;
   readonly #env: NodeJS.ProcessEnv;
 
-  constructor(source: GitSource, options: GitRemoteOptions) {
+  constructor(source: GitRepository, options: GitRemoteOptions) {
     const { url, ref } = source;
     if (LOCAL_URL.test(url) && !options.allowsLocal) {
-      throw new Error("spec.git.url is on the controller's disk, which it reads only with --allow-local-git");
+      throw new Error(`${options.field}.url is on the controller's disk, which it reads only with --allow-local-git`);
     }
     if (!LOCAL_URL.test(url) && !NETWORK_URL.test(url)) {
-      throw new Error('spec.git.url must be an https, http, ssh or git URL');
+      throw new Error(`${options.field}.url must be an https, http, ssh or git URL`);
     }
-    if (/^[-+]|:/.test(ref)) throw new Error('spec.git.ref is not a branch, a tag, a range or a commit');
+    if (/^[-+]|:/.test(ref)) throw new Error(`${options.field}.ref is not a branch, a tag, a range or a commit`);
     this.#source = source;
     this.#scratch = options.scratch;
     this.#env = environmentOf(options);

@@ -1,6 +1,7 @@
 // The messages between the controller and a render process.
 import { ApiError, type Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { InputError, messageOf, type Problem } from '../../model/problem.ts';
 import type { Composition } from '../api/types.ts';
 import type { SynthesisOutput } from '../context/composition-state.ts';
@@ -10,8 +11,10 @@ export const READS = ['resolve', 'discover', 'get', 'list', 'getRaw'] as const s
 
 export interface RenderJob {
   readonly composition: Composition;
-  /** A folder that has the commit as the HEAD of its `.git`, and no files yet. */
+  /** A folder that has what was fetched, still packed. */
   readonly root: string;
+  /** The Secrets and ConfigMaps of `valuesFrom`, by their key as inputs. */
+  readonly inputs: ReadonlyMap<string, LiveObject>;
   readonly resourceFilter: string | undefined;
 }
 

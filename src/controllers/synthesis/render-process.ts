@@ -34,9 +34,8 @@ export function renderInProcess(
   reads: RenderReads,
   signal: AbortSignal,
 ): Promise<SynthesisOutput> {
-  const limited = `ulimit -c 0; ulimit -d ${MEMORY_MIB * 1024}; exec "$@"`;
   const command = [process.execPath, `--max-old-space-size=${HEAP_MIB}`, process.argv[1]!, 'render-for-controller'];
-  const child = spawn('/bin/sh', ['-c', limited, 'sh', ...command], {
+  const child = spawn('/bin/sh', withinLimits(command), {
     env: { ...process.env, TMPDIR: scratch },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     serialization: 'advanced',
@@ -65,6 +64,12 @@ export function renderInProcess(
     clearInterval(cpuWatch);
     stop();
   });
+}
+
+/** The arguments with which /bin/sh runs a command within the memory limit. `largestFile` is in bytes. */
+export function withinLimits(command: readonly string[], largestFile?: number): string[] {
+  const limits = ['-c 0', `-d ${MEMORY_MIB * 1024}`, ...(largestFile ? [`-f ${largestFile / 512}`] : [])];
+  return ['-c', `${limits.map((limit) => `ulimit ${limit}; `).join('')}exec "$@"`, 'sh', ...command];
 }
 
 async function read({ cluster, ledger }: RenderReads, { method, args }: ReadRequest): Promise<unknown> {

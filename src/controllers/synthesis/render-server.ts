@@ -1,11 +1,9 @@
 // The code that runs inside a render process.
-import { writeFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { requestFromSource } from '../../app/request.ts';
 import type { Cluster } from '../../cluster/port.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
-import { exportCommit } from '../../load/git/commands.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
 import { systemClock } from '../../model/clock.ts';
 import { toJsonText } from '../../model/json.ts';
@@ -14,10 +12,11 @@ import { InputError } from '../../model/problem.ts';
 import { droppedValueWarnings } from '../../revision/chart-releases.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { SynthesisResult } from '../api/types.ts';
-import { engineClients, targetNamespaceOf } from '../context/apply-request.ts';
+import { engineClients } from '../context/apply-request.ts';
 import type { SynthesisOutput } from '../context/composition-state.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
-import { adviseFields, statusMessage } from '../context/status-messages.ts';
+import { statusMessage } from '../context/status-messages.ts';
+import { valuesSecretsOf } from './composition-values.ts';
 import { MOST_RESULTS } from './krm-function.ts';
 import {
   errorFrom,
@@ -31,13 +30,12 @@ import {
   type ToRenderer,
 } from './render-messages.ts';
 import { LARGEST_OUTPUT_MIB } from './run-command.ts';
+import { unpackSource } from './source-files.ts';
 import { desiredOf } from './validate-output.ts';
 
 const LONGEST_PROGRAM = 60_000;
-/** Inline Helm values are written under .git, where no commit can have a file. */
-const INLINE_VALUES = '.git/spec.git.helm.values';
 
-/** Renders the one commit that the controller sends. The controller then kills this process. */
+/** Renders the one source that the controller sends. The controller then kills this process. */
 export function serveRender(): void {
   if (!process.send) throw new InputError('Only the controller runs this command.');
   const send = (message: FromRenderer): unknown => process.send!(message);
@@ -64,7 +62,7 @@ async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<un
   let stored: Promise<Ledger | undefined> | undefined;
   const ledger = (): Promise<Ledger | undefined> =>
     (stored ??= ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>);
-  const output = await renderCommit(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
+  const output = await renderSource(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
   // The limit is that of a Synthesizer, since the controller's main thread has to hash and compress the output.
   let size = 0;
   for (const { object } of output.desired.entries) {
@@ -75,35 +73,22 @@ async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<un
   return withoutFunctions(output) as SynthesisOutput;
 }
 
-/** Renders a commit as the command line renders a folder, with Applications followed. It reads as the tenant. */
-async function renderCommit(
-  { composition, root, resourceFilter }: RenderJob,
-  { cluster, ledger }: RenderReads,
-): Promise<SynthesisOutput> {
+/** Renders a source as the command line does. It reads as the tenant. */
+async function renderSource(job: RenderJob, { cluster, ledger }: RenderReads): Promise<SynthesisOutput> {
+  const { composition, inputs } = job;
   const { git, adopt, allowEmpty } = composition.spec;
-  const { path: stated, helm } = git!;
-  const path = posix.join('.', stated);
-  const filter = new ResourceFilter(resourceFilter);
-  await exportCommit(join(root, '.git'), 'HEAD', root);
-  if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
-  const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
-  const source = {
-    ...{ root, confined: true, follow: true, advise: adviseFields },
-    // `-` alone would be standard input.
-    paths: [`./${path}`],
-    namespace: targetNamespaceOf(composition),
-    release: helm?.releaseName ?? composition.metadata.name,
-    values: [...files, ...(helm?.values ? [INLINE_VALUES] : [])],
-    set: helm?.set,
-  };
+  const filter = new ResourceFilter(job.resourceFilter);
+  const source = await unpackSource(job);
+  const secrets = valuesSecretsOf(composition, inputs);
   const finish = ({ entries, rules }: Desired): Desired => {
     if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
-      throw new InputError(`${path} has no objects at this commit. Set spec.allowEmpty if that is meant.`);
+      const what = git ? `${posix.join('.', git.path)} has no objects at this commit` : 'The chart renders no objects';
+      throw new InputError(`${what}. Set spec.allowEmpty if that is meant.`);
     }
     return desiredOf(entries, rules, composition, filter);
   };
   const clients = engineClients(cluster, systemClock);
-  const options = { order: 'declared' as const, adopt, finish, ledger };
+  const options = { order: 'declared' as const, adopt, finish, ledger, secrets };
   const { request, warnings } = await requestFromSource(clients, filter.stackOf(composition), source, options);
   const { desired, predecessor, generated, referencedSecrets } = request;
   const dropped = droppedValueWarnings(((await ledger())?.revision ?? predecessor)?.releases, desired.releases);

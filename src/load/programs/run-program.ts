@@ -51,6 +51,8 @@ function isExecutable(path: string): boolean {
 }
 
 export interface ProgramOptions {
+  /** What messages call the program, if another one starts it. */
+  readonly name?: string;
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string;
@@ -75,9 +77,9 @@ function execute(
   options: ProgramOptions,
   signal?: AbortSignal,
 ): Promise<Buffer> {
-  const { cwd, env, input, largestOutput = LARGEST_OUTPUT, longestSilence } = options;
+  const { name = basename(path), cwd, env, input, largestOutput = LARGEST_OUTPUT, longestSilence } = options;
   const failure = (why: string, type = InvalidSource): InvalidSource =>
-    new type('render-failed', `${basename(path)} failed: ${why}`);
+    new type('render-failed', `${name} failed: ${why}`);
   if (args.some((arg) => arg.includes('\0'))) throw failure('a name or a value holds a NUL character');
   if (signal?.aborted) throw failure('it was stopped');
   // In a group of its own, it can be killed with what it starts. It could then no longer ask a person for a password.
@@ -119,7 +121,7 @@ function execute(
       signal?.removeEventListener('abort', stop);
       if (!reason && code === 0) return resolve(Buffer.concat(options.withStderr ? [...stdout, ...stderr] : stdout));
       const text = Buffer.concat(stderr).toString();
-      reject(reason ?? new ProgramFailure(basename(path), cwd ? text.replaceAll(cwd, '') : text, code ?? killer));
+      reject(reason ?? new ProgramFailure(name, cwd ? text.replaceAll(cwd, '') : text, code ?? killer));
     });
   });
 }

@@ -49,9 +49,13 @@ export function itemsIn(document: Document, path: Path = []): Path[] {
 /** The documents of a file, a folder or standard input as they are written: nothing is rendered or followed. */
 export async function readDocuments(path: string, messages: LoadMessages): Promise<Document[]> {
   if (path === STANDARD_INPUT) return parseDocuments((await readStandardInput(messages)) ?? '', path, messages);
-  const inFile = (file: string): Document[] =>
-    parseDocuments(readText(file, messages) ?? '', displayPath(file), messages);
-  if (kindOfPath(path) !== 'folder') return inFile(path);
+  const isFolder = kindOfPath(path) === 'folder';
+  const inFile = (file: string): Document[] => {
+    const text = readText(file, messages) ?? '';
+    // Other tools' files in a folder need not parse.
+    return isFolder && !/apiVersion|\bkind\b/.test(text) ? [] : parseDocuments(text, displayPath(file), messages);
+  };
+  if (!isFolder) return inFile(path);
   return filesUnder(path, { messages })
     .filter((file) => MANIFEST_FILE.test(file))
     .flatMap(inFile)

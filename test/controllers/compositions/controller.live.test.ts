@@ -1,6 +1,7 @@
 // One controller, under the RBAC that `manifests` prints. Each test has a namespace of its own.
 import { afterAll, describe, expect, vi } from 'vitest';
 import { freshNamespace } from '../../control-plane/live.ts';
+import { charts } from './charts.ts';
 import { dayTwoOperations } from './day-two-operations.ts';
 import { drift } from './drift.ts';
 import { scenarios } from './eno-scenarios.ts';
@@ -28,5 +29,6 @@ describe.concurrent('the Composition controller', () => {
   drift(shard);
   tenancy(shard, trusted);
   sources(shard, controller.logs);
+  charts(shard, controller.logs);
   scenarios(shard);
 });

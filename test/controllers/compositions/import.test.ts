@@ -1,6 +1,12 @@
 import { loadAll } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { tideway } from '../../cli.ts';
+import { convertAll } from '../../../src/controller-runtime/converter.ts';
+import { ARGO_CD } from '../../../src/controllers/import/argocd.ts';
+import { FLUX } from '../../../src/controllers/import/flux.ts';
+import { LoadMessages } from '../../../src/load/result/result.ts';
+import { parseDocuments } from '../../../src/load/yaml/documents.ts';
+import { manifestsIn } from '../../../src/load/yaml/manifests.ts';
+import { folderWith, tideway } from '../../cli.ts';
 
 async function imported(input: string) {
   const { code, stdout, stderr } = await tideway(['import', '-'], { input });
@@ -9,6 +15,14 @@ async function imported(input: string) {
     what.replace(/ of .*/, ''),
   );
   return { objects: loadAll(stdout).filter(Boolean), dropped, stderr };
+}
+
+/** The same without the command. */
+function converted(input: string) {
+  const manifests = parseDocuments(input, '-').flatMap((document) => manifestsIn(document, new LoadMessages()));
+  const { objects, dropped, handovers } = convertAll(manifests, [ARGO_CD, FLUX]);
+  const fields = dropped.map(({ message }) => message.replace(/ (of|is left out:) .*/, ''));
+  return { objects: JSON.parse(JSON.stringify(objects)), dropped: fields, handovers };
 }
 
 const application = (spec: string, metadata = 'finalizers: [resources-finalizer.argocd.argoproj.io]') => `
@@ -133,8 +147,144 @@ ${AUTOMATED}`),
     ]);
   });
 
-  it('makes no Composition of a chart from a Helm repository', async () => {
-    const result = await imported(application(`  source: {repoURL: 'https://example.com', chart: c}\n${AUTOMATED}`));
-    expect(result).toMatchObject({ objects: [], dropped: ['Application shop'] });
+  it.each([
+    ["repoURL: 'https://example.com/charts', chart: c", { repository: 'https://example.com/charts', name: 'c' }],
+    ['repoURL: example.com/charts, chart: c', { repository: 'oci://example.com/charts', name: 'c' }],
+    ["repoURL: 'oci://example.com/charts/c', path: ., helm: {}", { repository: 'oci://example.com/charts', name: 'c' }],
+  ])('converts the chart of %s', (source, chart) => {
+    const { objects, dropped } = converted(
+      application(`  source: {${source}, targetRevision: 1.x}\n${AUTOMATED}`),
+    );
+    expect([objects[0].spec, dropped]).toEqual([{ chart: { ...chart, version: '1.x' }, adopt: true }, []]);
+  });
+
+  it('makes a Composition of each source that is rendered, with the values files of the others', () => {
+    const { objects, dropped } = converted(
+      application(`  sources:
+    - {repoURL: 'https://example.com', chart: c, helm: {valueFiles: [ha.yaml, $values/shop.yaml], skipCrds: true}}
+    - {repoURL: 'https://example.com/r.git', targetRevision: main, ref: values}
+    - {repoURL: 'https://example.com/r', targetRevision: main, path: extra, helm: {valueFiles: [$values/shop.yaml]}}
+${AUTOMATED}`),
+    );
+    const git = { url: 'https://example.com/r.git', ref: 'main' };
+    const chart = { repository: 'https://example.com', name: 'c', git, valueFiles: ['ha.yaml', '$git/shop.yaml'] };
+    const helm = { releaseName: 'shop', valueFiles: ['/shop.yaml'] };
+    expect(objects.map(({ metadata, spec }) => [metadata.name, spec])).toEqual([
+      ['shop', { chart: { ...chart, skipCRDs: true }, adopt: true }],
+      ['shop-2', { git: { url: 'https://example.com/r', ref: 'main', path: 'extra', helm }, adopt: true }],
+    ]);
+    expect(dropped).toEqual(['the common order']);
+  });
+
+  it('suspends a chart whose values are in two repositories', () => {
+    const { objects, dropped } = converted(
+      application(`  sources:
+    - {repoURL: 'https://example.com', chart: c, helm: {valueFiles: [$a/x.yaml, $b/x.yaml]}}
+    - {repoURL: 'https://example.com/a', ref: a}
+    - {repoURL: 'https://example.com/b', ref: b}
+${AUTOMATED}`),
+    );
+    expect([objects[0].spec.suspend, dropped]).toEqual([true, ['spec.sources[0].helm.valueFiles[1]']]);
+  });
+});
+
+const fluxSource = (kind: string, spec: string, namespace = 'shop') =>
+  `{apiVersion: source.toolkit.fluxcd.io/v1, kind: ${kind}, metadata: {name: s, namespace: ${namespace}}, spec: {${spec}}}\n---\n`;
+const helmRelease = (spec: string) =>
+  `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: shop}, spec: {${spec}}}`;
+const FROM_REGISTRY = 'chartRef: {kind: OCIRepository, name: s}';
+const REGISTRY = "url: 'oci://example.com/charts/web', ref: {tag: 1.0.0}";
+
+describe.concurrent('tideway import of a HelmRelease', () => {
+  it('takes the repository of the right namespace, and names what has no counterpart', () => {
+    const { objects, dropped, handovers } = converted(
+      fluxSource('HelmRepository', "url: 'https://example.com', secretRef: {name: login}", 'flux-system') +
+        fluxSource('HelmRepository', "url: 'https://other.example.com'") +
+        helmRelease(`interval: 10m, targetNamespace: site, serviceAccountName: deployer, dependsOn: [{name: db}],
+          chart: {spec: {chart: web, version: '1.x', valuesFiles: [values.yaml, ha.yaml],
+            sourceRef: {kind: HelmRepository, name: s, namespace: flux-system}}},
+          valuesFrom: [{kind: Secret, name: v}], values: {a: null}, install: {remediation: {retries: 3}}`),
+    );
+    expect(objects.map(({ kind }) => kind)).toEqual(['HelmRepository', 'Composition']);
+    expect(objects[1].spec).toEqual({
+      chart: {
+        ...{
+          repository: 'https://example.com',
+          name: 'web',
+          version: '1.x',
+          interval: '10m',
+          secretRef: { name: 'login' },
+        },
+        ...{
+          releaseName: 'site-web',
+          valueFiles: ['ha.yaml'],
+          valuesFrom: [{ kind: 'Secret', name: 'v' }],
+          values: { a: null },
+        },
+      },
+      ...{ targetNamespace: 'site', serviceAccountName: 'deployer', dependsOn: [{ name: 'db' }], adopt: true },
+    });
+    expect(dropped).toEqual([
+      'spec.chart.spec.sourceRef.namespace',
+      'spec.install.remediation',
+      'spec.storageNamespace',
+    ]);
+    expect(handovers.join()).toContain('Delete it only while it is suspended');
+  });
+
+  it.each([
+    [
+      'OCIRepository',
+      REGISTRY,
+      FROM_REGISTRY,
+      { chart: { repository: 'oci://example.com/charts', name: 'web', version: '1.0.0' } },
+    ],
+    [
+      'GitRepository',
+      "url: 'https://example.com/r', ref: {branch: main, tag: v1}",
+      'chart: {spec: {chart: ./web, sourceRef: {kind: GitRepository, name: s}}}, values: {a: 1}',
+      { git: { url: 'https://example.com/r', ref: 'v1', path: './web', helm: { values: { a: 1 } } } },
+    ],
+  ])('converts one from its %s', (kind, source, release, spec) => {
+    const { objects, dropped } = converted(fluxSource(kind, source) + helmRelease(release));
+    expect([objects.map((each) => each.spec), dropped]).toEqual([[{ ...spec, adopt: true }], []]);
+  });
+
+  it.each([
+    ['spec.postRenderers', REGISTRY, 'postRenderers: [{kustomize: {images: [{name: a, newTag: b}]}}]'],
+    ['spec.uninstall.disableHooks', REGISTRY, 'uninstall: {disableHooks: true}'],
+    ['spec.upgrade.preserveValues', REGISTRY, 'upgrade: {preserveValues: true}'],
+    ['spec.driftDetection.ignore', REGISTRY, 'driftDetection: {ignore: [{paths: [/spec/replicas]}]}'],
+    ['spec.someNewField', REGISTRY, 'someNewField: true'],
+    ['any substitution', REGISTRY, "values: {host: '${DOMAIN}'}"],
+    ['spec.verify', `${REGISTRY}, verify: {provider: cosign}`, ''],
+    ['spec.ref', "url: 'oci://example.com/charts/web'", ''],
+  ])('suspends it for %s', (field, source, release) => {
+    const { objects, dropped } = converted(
+      fluxSource('OCIRepository', source) + helmRelease(`${FROM_REGISTRY}, ${release}`),
+    );
+    expect([objects[0].spec.suspend, dropped]).toEqual([true, [field]]);
+  });
+
+  it("reads a repository's folders, in which each release has a source of the same name", async () => {
+    const files = (url: string) =>
+      (fluxSource('OCIRepository', `url: '${url}', ref: {tag: 1.0.0}`) + helmRelease(FROM_REGISTRY)).replaceAll(
+        ', namespace: shop',
+        '',
+      );
+    const folder = folderWith({
+      'a/all.yaml': files('oci://example.com/a'),
+      'a/kustomization.yaml':
+        '{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, resources: [all.yaml]}',
+      'b/all.yaml': files('oci://example.com/b'),
+      'b/settings.yml': 'key: !env_var KEY',
+    });
+    const { stdout, stderr } = await tideway(['import', folder]);
+    expect(loadAll(stdout).map(({ spec }) => spec.chart.name)).toEqual(['a', 'b']);
+    expect(stderr).toContain('kustomization.yaml: no kustomization is built or printed');
+  });
+
+  it('makes nothing of one whose source is not in the input', () => {
+    expect(converted(helmRelease(FROM_REGISTRY))).toMatchObject({ objects: [], dropped: ['HelmRelease web'] });
   });
 });

@@ -48,7 +48,7 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
   );
   const release: Release = {
     chart,
-    name: shortened(releaseNameOf(owner)),
+    name: shortenedReleaseName(releaseNameOf(owner)),
     namespace,
     defaults: live && files.length > 0 ? defaultsFrom(files, context) : undefined,
     values: [...files.map((path) => ({ path })), { text }],
@@ -109,7 +109,7 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
   return { ...rendered, manifests, messages };
 }
 
-function shortened(name: string): string {
+export function shortenedReleaseName(name: string): string {
   if (name.length <= LONGEST_RELEASE_NAME) return name;
   return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 }

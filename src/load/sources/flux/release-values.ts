@@ -13,27 +13,33 @@ import { describeReference, referencedData } from './source-ref.ts';
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
 type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };
 
-interface ReleaseValues {
+/** An entry of `valuesFrom`, and the text that it refers to. `name` is for messages. */
+interface ValuesSource {
+  readonly reference: Json;
+  readonly text: string;
+  readonly name: string;
+}
+
+export interface CombinedValues {
   readonly text: string;
   /** The `--set` pairs that keep the integers of a `targetPath` integers. */
   readonly set: readonly string[];
-  readonly secretValues: readonly string[];
 }
 
 export async function releaseValuesOf(
   owner: Manifest,
   parent: ParentStack,
   messages: LoadMessages,
-): Promise<ReleaseValues> {
+): Promise<CombinedValues & { readonly secretValues: readonly string[] }> {
   const secretValues: string[] = [];
   const isLive = parent.context.options.live !== undefined;
-  const layers: Layer[] = [];
+  const sources: ValuesSource[] = [];
   for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
     const key = textAt(reference, 'valuesKey') || 'values.yaml';
     const text = textAt(await referencedData(reference, owner, parent), key);
     const what = describeReference(reference);
     if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
-    if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${what}`, isLive));
+    if (text !== undefined) sources.push({ reference, text, name: `the key ${key} of ${what}` });
     else if (valueAt(reference, 'optional') === true) continue;
     else if (isLive) throw sourceMissing(`${what} has no key ${key}; add it, or correct valuesKey`);
     else {
@@ -41,7 +47,12 @@ export async function releaseValuesOf(
       messages.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
     }
   }
-  const inline = recordAt(owner.body, 'spec', 'values');
+  return { ...combineValues(sources, recordAt(owner.body, 'spec', 'values'), isLive), secretValues };
+}
+
+/** With `isLive`, it refuses what Flux would fail on or ignore. */
+export function combineValues(sources: readonly ValuesSource[], inline: JsonObject, isLive: boolean): CombinedValues {
+  const layers = sources.map((source) => layerOf(source, isLive));
   const values = merge(layers, inline, true);
   const assignments = layers.flatMap((layer) => ('assignments' in layer ? layer.assignments : []));
   if (isLive && assignments.length > 0) refuseAmbiguity(assignments, values, merge(layers, inline, false));
@@ -53,10 +64,10 @@ export async function releaseValuesOf(
       .filter((part) => typeof part.value === 'bigint' && valueAt(values, ...part.path) === part.value)
       .map((part) => `${formatPath(part.path)}=${toJsonText(part.value)}`);
   });
-  return { text: toJsonText(values), set, secretValues };
+  return { text: toJsonText(values), set };
 }
 
-function layerOf(reference: Json, text: string, name: string, isLive: boolean): Layer {
+function layerOf({ reference, text, name }: ValuesSource, isLive: boolean): Layer {
   const target = textAt(reference, 'targetPath');
   if (!target) return { values: parseValues(text, name) };
   const path = parsePath(target);
