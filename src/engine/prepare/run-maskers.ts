@@ -31,7 +31,9 @@ function secretsOf(prepared: PreparedRun): JsonObject[] {
   const own = objectsOf(prepared)
     .filter(({ type }) => type === 'Secret')
     .flatMap(({ body, key }) => [body, prepared.found.get(key) ?? {}]);
-  return [...own, ...(prepared.referencedSecrets ?? [])];
+  // A retry or a teardown renders nothing, so the ledger tells what came from other Secrets.
+  const texts = [prepared.revision, prepared.ledger?.revision].flatMap((revision) => revision?.secretTexts ?? []);
+  return [...own, ...(prepared.referencedSecrets ?? []), { stringData: Object.fromEntries(texts.entries()) }];
 }
 
 function namesOf(prepared: PreparedRun): Set<string> {

@@ -152,9 +152,7 @@ ${AUTOMATED}`),
     ['repoURL: example.com/charts, chart: c', { repository: 'oci://example.com/charts', name: 'c' }],
     ["repoURL: 'oci://example.com/charts/c', path: ., helm: {}", { repository: 'oci://example.com/charts', name: 'c' }],
   ])('converts the chart of %s', (source, chart) => {
-    const { objects, dropped } = converted(
-      application(`  source: {${source}, targetRevision: 1.x}\n${AUTOMATED}`),
-    );
+    const { objects, dropped } = converted(application(`  source: {${source}, targetRevision: 1.x}\n${AUTOMATED}`));
     expect([objects[0].spec, dropped]).toEqual([{ chart: { ...chart, version: '1.x' }, adopt: true }, []]);
   });
 
