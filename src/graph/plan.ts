@@ -130,10 +130,10 @@ export class Plan implements Graph {
    * Holds an event back until a stack that gives up the object has deleted it, or for ever if none does.
    * `reason.objects` starts with that object.
    */
-  awaitFormerOwner(event: EventId, reason: Reason, unmet?: Unmet): void {
+  awaitFormerOwner(event: EventId, reason: Reason, unmet?: Unmet, step: 'deleting' | 'gone' = 'gone'): void {
     this.deferred.push(() => {
       const moves = this.input.moves?.get(reason.objects![0]!.key) ?? [];
-      const on = moves.flatMap(({ from }) => this.existing(from.object)?.removal?.gone ?? []);
+      const on = moves.flatMap(({ from }) => this.existing(from.object)?.removal?.[step] ?? []);
       this.gates.push({ event, on, count: 1, reason, unmet });
     });
   }

@@ -22,6 +22,7 @@ export type HelmfileReleaseSpec = {
   readonly wait: boolean | 'legacy';
   readonly waitForJobs: boolean;
   readonly deleteWait: boolean;
+  readonly takeOwnership: boolean;
   readonly createNamespace: boolean;
   /** In seconds. */
   readonly timeout?: number;

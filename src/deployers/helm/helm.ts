@@ -232,7 +232,7 @@ function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'
   if (isHelmfileRelease(owner)) {
     const { wait, deleteWait, waitForJobs } = releaseSpecOf(owner);
     const { version } = plan.input.settings.helm;
-    const waits = plan.input.phase === 'teardown' ? deleteWait : wait;
+    const waits = plan.existing(owner)?.removal ? deleteWait : wait;
     return { version, wait: !waits ? 'none' : waits === 'legacy' || version === 3 ? 'legacy' : 'watcher', waitForJobs };
   }
   const action = plan.input.phase === 'teardown' ? 'uninstall' : removed ? 'upgrade' : 'install';

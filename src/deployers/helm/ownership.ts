@@ -2,7 +2,10 @@
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
+import { finalizersOf } from '../../kube/finalizers.ts';
 import { RELEASE_NAME, RELEASE_NAMESPACE, releaseNameOf } from '../../kube/helm-releases.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import type { Reason } from '../../model/graph.ts';
 import { textAt, valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
@@ -11,6 +14,8 @@ import type { Ownership } from '../contract/deployer.ts';
 import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder, isTemplated } from './annotations.ts';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
+
+const LINGERING = new Set(['Namespace', 'Pod', 'PersistentVolumeClaim', 'PersistentVolume', CRD]);
 
 function isKept({ annotations }: KubeObject): boolean {
   return annotations[HELM_KEEP] === 'keep';
@@ -29,9 +34,11 @@ export const helmOwnership: Ownership = {
     'Helm deletes whatever its last release had among its ordinary objects and the new one has not, whoever has written it since.',
   protection: () => `${HELM_KEEP}: keep`,
   adoption: (names, { owner }) =>
-    owner
-      ? `remove disableTakeOwnership from ${nameOf(owner)} for this change`
-      : `upgrade once with --take-ownership, or first give ${names} the label ${MANAGED_BY}: Helm and the annotations ${RELEASE_NAME} and ${RELEASE_NAMESPACE} on the cluster`,
+    owner && isHelmfileRelease(owner)
+      ? `set takeOwnership: true on ${nameOf(owner)} for this change`
+      : owner
+        ? `remove disableTakeOwnership from ${nameOf(owner)} for this change`
+        : `upgrade once with --take-ownership, or first give ${names} the label ${MANAGED_BY}: Helm and the annotations ${RELEASE_NAME} and ${RELEASE_NAMESPACE} on the cluster`,
 };
 
 /** Returns what an upgrade prunes. That includes an ordinary object that has become a hook or has moved to crds/. */
@@ -58,13 +65,26 @@ const CHECK =
 /** Adds the step in which Helm refuses the objects that are new to the release, and are on the cluster already. */
 export function checkOwnership(sequence: Sequence, stack: Stack): void {
   const { plan } = sequence;
-  const { owner, removed } = stack;
-  if (owner && valueAt(owner.body, 'spec', removed ? 'upgrade' : 'install', 'disableTakeOwnership') !== true) return;
+  if (takesOwnership(stack)) return;
   const conflicts = stack.objects.filter(isTemplated).flatMap((object) => conflictOver(plan, stack, object) ?? []);
   if (conflicts.length === 0) return;
   const event = sequence.step({ label: 'the check of ownership', because: CHECK });
   // A HelmRelease tries again, and passes once the former owner has deleted the object.
-  for (const reason of conflicts) plan.awaitFormerOwner(event, reason);
+  for (const reason of conflicts) {
+    if (!stack.owner || !isHelmfileRelease(stack.owner)) plan.awaitFormerOwner(event, reason);
+    // helmfile does not, but an object that nothing holds is gone with the request.
+    else plan.awaitFormerOwner(event, reason, 'fail', lingers(reason.objects![0]!) ? 'gone' : 'deleting');
+  }
+}
+
+function lingers({ type, body }: KubeObject): boolean {
+  return LINGERING.has(type) || finalizersOf(body).length > 0;
+}
+
+function takesOwnership({ owner, removed }: Stack): boolean {
+  if (!owner) return false;
+  if (isHelmfileRelease(owner)) return releaseSpecOf(owner).takeOwnership;
+  return valueAt(owner.body, 'spec', removed ? 'upgrade' : 'install', 'disableTakeOwnership') !== true;
 }
 
 function conflictOver(plan: Plan, stack: Stack, object: KubeObject): Reason | undefined {

@@ -1,5 +1,5 @@
 import { loadAll, YAMLException } from 'js-yaml';
-import { HELM_RELEASE, HELMFILE_RELEASE } from '../../kube/gitops-types.ts';
+import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { KUBECTL_SCHEMA } from '../../kube/yaml-scalars.ts';
 import { isRecord, listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -16,7 +16,6 @@ export interface ChartValues {
 /** `isChart` picks among the sources of an Application. Values that are not YAML give `undefined`. */
 export function chartValuesOf(installer: KubeObject, isChart: (name: string) => boolean): ChartValues | undefined {
   const spec = valueAt(installer.body, 'spec');
-  if (installer.type === HELMFILE_RELEASE) return { at: () => undefined, hasMore: true };
   if (installer.type === HELM_RELEASE) {
     const more = [...listAt(spec, 'valuesFrom'), ...listAt(spec, 'chart', 'spec', 'valuesFiles')];
     return { at: (path) => valueAt(spec, 'values', ...path.split('.')), hasMore: more.length > 0 };

@@ -1,6 +1,5 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { APPLICATION, HELM_RELEASE, HELMFILE_RELEASE, IN_CLUSTER } from '../../kube/gitops-types.ts';
-import { releaseSpecOf } from '../../kube/helmfile-release.ts';
+import { APPLICATION, HELM_RELEASE, IN_CLUSTER } from '../../kube/gitops-types.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rule } from './rule.ts';
@@ -49,8 +48,6 @@ function namesIn(object: KubeObject): (string | undefined)[] {
     case HELM_RELEASE:
       // A chartRef names an OCIRepository or a HelmChart, which is called after its chart by convention.
       return [textAt(body, 'spec', 'chart', 'spec', 'chart') ?? textAt(body, 'spec', 'chartRef', 'name')];
-    case HELMFILE_RELEASE:
-      return releaseSpecOf(object).skipped ? [] : [releaseSpecOf(object).chart.replace(/[:@][^/]*$/, '')];
     case APPLICATION:
       return chartSourcesOf(object).map(({ chart }) => chart);
     case SUBSCRIPTION:

@@ -6,6 +6,7 @@ import { attempt } from '../../../model/problem.ts';
 import { LoadMessages } from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { invalid, unsupported } from './fault.ts';
+import { mergedFields } from './merge-fields.ts';
 import { noteOtherFields } from './other-fields.ts';
 import { AT, parseLayers, parseStateValues, type EnvironmentEntry, type Layer, type Locator } from './parse-state.ts';
 import { Environment as EnvironmentSchema, State as StateSchema, type ValuesEntry } from './schema.ts';
@@ -57,7 +58,7 @@ export async function readState(
     const layers = parseLayers(text, originOf, files.messages);
     if (layers.length === 0) continue;
     for (const layer of layers) noteOtherFields(layer, StateSchema, 'The helmfile', files);
-    const own = layers.reduce((below, above) => merged(below, above, 'append'));
+    const own = layers.reduce((below, above) => mergedFields(below, above, 'append'));
     const bases: Layer[] = [];
     for (const [index, written] of (own.bases ?? []).entries()) {
       const origin = own[AT]('bases', index);
@@ -68,7 +69,7 @@ export async function readState(
     const layer = [...bases, own].reduce(onBase);
     // The paths in a base start from the file that includes it, once they are merged.
     environment = await withValuesOf(layer, environment, folder, files);
-    fields = merged(fields, layer, 'replace');
+    fields = mergedFields(fields, layer, 'replace');
   }
   return { path, fields, environment };
 }
@@ -94,23 +95,6 @@ function partsOf({ text, originOf }: Text): Text[] {
   });
 }
 
-/** Merges as helmfile does its structures: what is empty or false replaces nothing, and an entry of a map is whole. */
-function merged(below: Layer, above: Layer, lists: 'append' | 'replace'): Layer {
-  const merge = (low: object, high: object): object => {
-    const entries = Object.entries(high).map(([key, value]: [string, unknown]): [string, unknown] => {
-      const former = valueAt(low as JsonObject, key);
-      if (former === undefined) return [key, value];
-      if (key === 'helmDefaults') return [key, merge(former as object, value as object)];
-      if (Array.isArray(value) && Array.isArray(former))
-        return [key, lists === 'append' || value.length === 0 ? [...former, ...(value as Json[])] : value];
-      if (isRecord(value) && isRecord(former)) return [key, { ...former, ...value }];
-      return [key, value === '' || (value === false && key !== 'createNamespace') ? former : value];
-    });
-    return { ...low, ...high, ...Object.fromEntries(entries) };
-  };
-  return merge(below, above) as Layer;
-}
-
 /** Unlike documents, bases add to each other's environments. */
 function onBase(below: Layer, above: Layer): Layer {
   const environments = Object.entries(above.environments ?? {}).map(([name, own]): [string, EnvironmentEntry] => {
@@ -119,7 +103,7 @@ function onBase(below: Layer, above: Layer): Layer {
     const lists = [former?.values ?? [], own.values ?? []];
     return [name, { ...both, values: (both.mergeStrategy === 'fallback' ? lists.reverse() : lists).flat() }];
   });
-  return merged(below, { ...above, environments: Object.fromEntries(environments) }, 'append');
+  return mergedFields(below, { ...above, environments: Object.fromEntries(environments) }, 'append');
 }
 
 async function withValuesOf(

@@ -79,8 +79,9 @@ function specOf(declared: DeclaredRelease): Omit<HelmfileReleaseSpec, 'id' | 'ne
   const { release, state, file, after, group, skipped, uninstalls } = declared;
   const defaults = state.fields.helmDefaults;
   const args = ['args', 'syncArgs'].flatMap((key) => textsAt(defaults as object as JsonObject, key));
-  const isOn = (key: 'wait' | 'waitForJobs' | 'atomic' | 'rollbackOnFailure' | 'deleteWait'): boolean =>
-    release[key] ?? defaults?.[key] ?? false;
+  const isOn = (
+    key: 'wait' | 'waitForJobs' | 'atomic' | 'rollbackOnFailure' | 'deleteWait' | 'takeOwnership',
+  ): boolean => release[key] ?? defaults?.[key] ?? false;
   const trackMode = release.trackMode ?? defaults?.trackMode;
   // Helm waits for a release that it may have to roll back, and kubedog waits in Helm's place.
   const waits = isOn('wait') || isOn('atomic') || isOn('rollbackOnFailure') || trackMode === 'kubedog';
@@ -94,6 +95,7 @@ function specOf(declared: DeclaredRelease): Omit<HelmfileReleaseSpec, 'id' | 'ne
       waits && trackMode === 'helm-legacy' ? 'legacy' : waits || args.includes('--wait') || args.includes('--atomic'),
     waitForJobs: isOn('waitForJobs') || args.includes('--wait-for-jobs'),
     deleteWait: isOn('deleteWait'),
+    takeOwnership: isOn('takeOwnership') || args.includes('--take-ownership'),
     createNamespace: release.createNamespace ?? defaults?.createNamespace ?? true,
     timeout: release.timeout ?? defaults?.timeout,
   };

@@ -3,9 +3,10 @@ import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { dump } from 'js-yaml';
 import * as v from 'valibot';
-import { isRecord, toJsonText, type JsonObject } from '../../../model/json.ts';
+import { toJsonText, valueAt, type JsonObject } from '../../../model/json.ts';
 import { didYouMean } from '../../../model/spelling.ts';
 import { invalid } from './fault.ts';
+import { mergedFields } from './merge-fields.ts';
 import { AT, parseStateValues, type Locator, type ReleaseEntry } from './parse-state.ts';
 import { templateDataOf, type State } from './read-state.ts';
 import { Flag, type Assignment, type ValuesEntry } from './schema.ts';
@@ -72,23 +73,15 @@ function withInherited(release: ReleaseEntry, state: State, chain: readonly stri
   return [...parents, release].reduce(joined);
 }
 
-/** In helmfile, lists are joined, and of other fields the first that is set wins: the template's over the release's. */
 function joined(first: ReleaseEntry, second: ReleaseEntry): ReleaseEntry {
-  const [one, other] = [first as object as JsonObject, second as object as JsonObject];
-  const entries = Object.entries(one).map(([key, value]) => {
-    const later = other[key];
-    if (Array.isArray(value) && Array.isArray(later)) return [key, [...value, ...later]];
-    if (isRecord(value) && isRecord(later)) return [key, { ...later, ...value }];
-    return [key, value || (later ?? value)];
-  });
   const at: Locator = (...path) => {
-    const [key, index, ...rest] = path;
-    const own = key === undefined ? undefined : one[key];
-    if (own === undefined) return second[AT](...path);
-    const isLater = Array.isArray(own) && typeof index === 'number' && index >= own.length;
-    return isLater ? second[AT](key!, index - own.length, ...rest) : first[AT](...path);
+    const [key = '', index, ...rest] = path;
+    const [earlier, later] = [first, second].map((part) => valueAt(part as object as JsonObject, key));
+    if (!Array.isArray(earlier) || typeof index !== 'number')
+      return (earlier !== undefined && later === undefined ? first : second)[AT](...path);
+    return index < earlier.length ? first[AT](...path) : second[AT](key, index - earlier.length, ...rest);
   };
-  return { ...second, ...(Object.fromEntries(entries) as object), [AT]: at };
+  return { ...mergedFields(first, second, 'append'), [AT]: at };
 }
 
 async function rendered(

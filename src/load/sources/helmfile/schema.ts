@@ -56,6 +56,7 @@ const settings = {
   atomic: flag,
   rollbackOnFailure: flag,
   deleteWait: flag,
+  takeOwnership: flag,
   trackMode: text,
   timeout: seconds,
   createNamespace: flag,
