@@ -6,6 +6,7 @@ import { Requests } from '../engine/clients/requests.ts';
 import type { Head } from '../engine/ledger/format.ts';
 import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
+import type { Shortcuts } from '../engine/prepare/prepared-run.ts';
 import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { LoadMessages } from '../load/result/result.ts';
@@ -15,7 +16,7 @@ import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { declaredIn } from '../revision/entry.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { digestOfDesired, type Desired, type OrderMode } from '../revision/revision.ts';
+import { digestOfDesired, type Desired } from '../revision/revision.ts';
 import { withSecretTexts } from '../revision/secret-texts.ts';
 import {
   keepGeneratedValues,
@@ -24,14 +25,15 @@ import {
   type Rendering,
   type RenderingWithLiveValues,
 } from './generated-values.ts';
+import type { OrderChoice } from './helm-order.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
 import { reuseWarnings, valuesToReuse } from './reused-values.ts';
 import { SourceLookups } from './source-lookups.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './source-renderer.ts';
 
-export interface RequestOptions {
-  readonly order: OrderMode;
+export interface RequestOptions extends Shortcuts, Pick<ApplyRequest, 'rerunHooks'> {
+  readonly order: OrderChoice;
   readonly adopt?: boolean;
   /** A chart among the paths starts from the values of the last revision. */
   readonly reuseValues?: boolean;
@@ -91,6 +93,7 @@ async function buildRequest(
   options: RequestOptions,
 ): Promise<RenderedRequest> {
   const { order, adopt = false, allowEmpty, allowDelete, rotate = [], finish = (desired) => desired } = options;
+  const { wait, skipHooks, rerunHooks } = options;
   let stored: Promise<Ledger | undefined> | undefined;
   const ledger = (): Promise<Ledger | undefined> => (stored ??= options.ledger?.() ?? readLedger(requests, id));
   const [head, release] = await Promise.all([
@@ -127,7 +130,7 @@ async function buildRequest(
 
   const latest = head && !head.deleting ? head.revisions.at(-1) : undefined;
   const isRecorded = ({ desired }: Rendering): boolean =>
-    !!latest && digestOfDesired(finish(desired)) === latest.digest;
+    !!latest && !rerunHooks && digestOfDesired(finish(desired)) === latest.digest;
   const keeping: KeepOptions = {
     ...{ requests, rotate, hasher: new PasswordHasher(options.signal) },
     async recorded() {
@@ -146,10 +149,10 @@ async function buildRequest(
   const desired = withSecretTexts({ ...finish(settled.desired), releases }, cluster.secrets);
   const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
-    request: { id, desired, ...fromCluster, adopt, allowEmpty, allowDelete },
+    request: { id, desired, ...fromCluster, adopt, allowEmpty, allowDelete, wait, skipHooks, rerunHooks },
     notes: notesOf(releases),
     messages: first.messages,
-    warnings: [...first.messages.unread.map(({ message }) => message), ...ofReuse, ...warnings],
+    warnings: [...first.messages.unread.map(({ message }) => message), ...first.passedOver, ...ofReuse, ...warnings],
   };
 }
 

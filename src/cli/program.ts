@@ -16,6 +16,7 @@ import {
   requireVerifiedOption,
   sharedOptions,
   stackCommand,
+  timeoutOption,
   withChangeFlags,
   withConnection,
   withDestinations,
@@ -27,6 +28,7 @@ import {
   withStackName,
   withWriteFlags,
 } from './options/flags.ts';
+import { accepting, defineHelmHints, withApplyFlags, withNoHooks, withShortcuts } from './options/helm-flags.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();
@@ -36,6 +38,7 @@ export function createProgram(name = 'tideway'): Command {
   defineCheckCommands(program);
   defineStackCommands(program);
   defineControllerCommands(program);
+  defineHelmHints(program);
   defineCompletion(program);
   return program;
 }
@@ -141,7 +144,7 @@ function defineStackCommands(program: Command): void {
     .addOption(formatOption())
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/rehearse.ts')));
-  withRunFlags(withChangeFlags(stackCommand(program, 'apply')))
+  withApplyFlags(withRunFlags(withChangeFlags(stackCommand(program, 'apply'))))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
     .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
     .addOption(requireVerifiedOption())
@@ -149,15 +152,31 @@ function defineStackCommands(program: Command): void {
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/apply.ts')));
-  withRunFlags(stackCommand(program, 'delete'))
+  withNoHooks(
+    accepting(withRunFlags(stackCommand(program, 'delete')), '--wait', '--ignore-not-found'),
+    'run no delete hooks; also --no-hooks',
+  )
+    .alias('uninstall')
     .description('take a stack down in order, and wait until it is gone')
-    .option('--skip-hooks', 'run no delete hooks')
     .action(lazyAction(() => import('./commands/delete.ts')));
   stackCommand(program, 'status', '[name]')
     .description('show the state of one stack, or list all')
     .option('-A, --all-namespaces', 'list the stacks of every namespace')
     .option('--exit-code', 'exit with 1 unless the stack, or each one listed, is Ready with no drift')
     .action(lazyAction(() => import('./commands/status.ts')));
+  accepting(withDestinations(withConnection(program.command('list'))), '-a, --all')
+    .alias('ls')
+    .description('list the stacks, as status does with no name')
+    .addOption(namespaceOption('their namespace (default: that of the context)'))
+    .option('-A, --all-namespaces', 'list the stacks of every namespace')
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/list.ts')));
+  stackCommand(program, 'test')
+    .description("run the test hooks of a stack's chart")
+    .option('--filter <name=test>', 'run this test alone, or with !name= leave it out; may be repeated', repeated)
+    .option('--logs', 'also print the end of the log of each test pod that passes')
+    .addOption(timeoutOption())
+    .action(lazyAction(() => import('./commands/test.ts')));
 
   withForce(withChangeFlags(stackCommand(program, 'plan')))
     .description('show what apply would change, and in what order; write nothing')
@@ -172,7 +191,7 @@ function defineStackCommands(program: Command): void {
     .option('--release <name>', 'the release, in a stack that has several')
     .option('--show-secrets', 'do not mask Secret values')
     .action(lazyAction(() => import('./commands/get.ts')));
-  withRunFlags(withWriteFlags(stackCommand(program, 'rollback')))
+  withShortcuts(withRunFlags(withWriteFlags(stackCommand(program, 'rollback'))))
     .description('bring back an earlier revision, after showing what that changes')
     .argument('[revision]', 'by default, the last that was ready before this one', revision)
     .addOption(requireVerifiedOption())

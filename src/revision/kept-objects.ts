@@ -1,4 +1,4 @@
-import { isWritten } from '../deployers/tideway/hook-annotations.ts';
+import { isWritten, ordinaryKeysOf } from '../deployers/tideway/hook-annotations.ts';
 import { isKeptHook, type RemovalCause } from '../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';
 import type { Containment } from '../model/need.ts';
@@ -48,8 +48,10 @@ export function keptObjects(input: KeepInput): Map<KubeObject, string> {
     if (staying) kept.set(container, `it holds ${nameOf(staying)}, which stays`);
   }
   // These come after the containers, since Helm too lets a hook go with its Namespace.
+  const ordinary = ordinaryKeysOf(due.map(({ object }) => object));
   for (const { object } of present) {
-    if (!kept.has(object) && isKeptHook(object)) kept.set(object, 'Helm leaves such a hook');
+    if (!kept.has(object) && isKeptHook(object) && !ordinary.has(object.key))
+      kept.set(object, 'Helm leaves such a hook');
   }
   return kept;
 }

@@ -1,4 +1,4 @@
-import { isHook, isWritten } from '../deployers/tideway/hook-annotations.ts';
+import { isHook, isWritten, ordinaryKeysOf } from '../deployers/tideway/hook-annotations.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
 import { KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { groupBy } from '../model/collections.ts';
@@ -43,12 +43,14 @@ export function nextRevisionOf(former: RevisionContents | undefined, desired: De
   const newIndexOf = (index: number | undefined): number | undefined =>
     index === undefined ? undefined : indexes.get(former.entries[index]!.object.key);
   const hasLeft = (index: number | undefined): boolean => entries[newIndexOf(index) ?? -1]?.tombstone === true;
+  const ordinary = ordinaryKeysOf(former.entries.map(({ object }) => object));
   const parents = new Set(former.entries.map(({ parent }) => parent));
   for (const [index, { entry, state }] of pasts.entries()) {
     const { object, virtual, ensured } = entry;
     // An owner whose source was not read still decides what happens to its tombstones.
     const opens = entry.opens ?? (parents.has(index) || undefined);
     if (indexes.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
+    if (isHook(object) && ordinary.has(object.key)) continue;
     if (isOrphaned(entry, state, former.entries)) continue;
     // A Patch has no object to delete, and the target of a Patch is left to that Patch.
     if (isPatch(object) || patchOf(object)) continue;

@@ -7,7 +7,7 @@ const { stdout: script } = await tideway(['completion', 'bash']);
 test.each([
   ['re', 'rehearse'],
   ['apply shop --allow', '--allow-delete --allow-empty'],
-  ['rehearse . --order ', 'declared needs'],
+  ['rehearse . --order ', 'declared helm needs'],
   ['completion f', 'fish'],
   ['apply shop -f ', ''],
   ['nothing --', ''],

@@ -3,15 +3,28 @@ import { TimedOut } from '../../engine/clients/deadline.ts';
 import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../../engine/rollback.ts';
+import { InputError } from '../../model/problem.ts';
 import { outcomeJson } from '../../report/outcome.ts';
 import { quotedLines } from '../../report/text-format.ts';
 import { kubectlFlagsOf, sourceOf, type ChangeFlags, type ReportFlag, type RunFlags } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 import { onStack, printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
+import { run as plan } from './plan.ts';
 
-type Flags = RunFlags & ChangeFlags & ReportFlag & { readonly rollbackOnFailure?: boolean };
+type Flags = RunFlags &
+  ChangeFlags &
+  ReportFlag & {
+    readonly rollbackOnFailure?: boolean;
+    readonly atomic?: boolean;
+    readonly requireVerified?: boolean;
+    readonly dryRun?: boolean;
+  };
 
 export function run(name: string, flags: Flags): Promise<number> {
+  if (flags.dryRun && flags.report) throw new InputError('A dry run writes no report.');
+  if (flags.wait === false && flags.requireVerified)
+    throw new InputError('--require-verified waits, and --no-wait does not.');
+  if (flags.dryRun) return plan(name, flags);
   return onStack(name, flags, async (clients, id) => {
     const timed = { ...flags, startedAt: clients.clock.now() };
     const rendered = await renderInTime(clients, id, sourceOf(id, flags), timed);
@@ -34,11 +47,20 @@ export function run(name: string, flags: Flags): Promise<number> {
   });
 }
 
-function printApplied({ outcome, rollback, notes }: ApplyResult, flags: Flags): number {
-  printResult(flags, { ...outcomeJson(outcome), notes, rollback: rollback && rollbackJson(rollback) }, () => [
-    ...terminalOutcomeLines({ outcome, rollback }, flags),
-    ...(notes ? ['', 'Notes:', ...quotedLines(notes)] : []),
-  ]);
+function printApplied({ outcome, rollback, teardown, notes }: ApplyResult, flags: Flags): number {
+  printResult(
+    flags,
+    {
+      ...outcomeJson(outcome),
+      notes,
+      rollback: rollback && rollbackJson(rollback),
+      teardown: teardown && outcomeJson(teardown),
+    },
+    () => [
+      ...terminalOutcomeLines({ outcome, rollback, teardown }, flags),
+      ...(notes ? ['', 'Notes:', ...quotedLines(notes)] : []),
+    ],
+  );
   return outcome.walk.isComplete ? 0 : 1;
 }
 

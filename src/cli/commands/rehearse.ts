@@ -17,6 +17,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     const options = { paths: each, namespace, follow: true, rules, root, ...chartOptionsOf(flags) };
     const revision = await loadDesired(options, flags.order);
     for (const { message } of revision.input.messages.unread) printWarning(message);
+    revision.warnings.forEach(printWarning);
     loaded.push(revision);
   }
   const revisions = loaded.map(({ desired }) => desired);

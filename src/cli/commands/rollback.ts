@@ -3,7 +3,7 @@ import { withDeadline } from '../../engine/clients/deadline.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { previewOf, throwIfRejected } from '../../engine/diff/preview.ts';
 import { applyStack, type OperationOptions } from '../../engine/operations.ts';
-import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
+import type { PreparedRun, Shortcuts } from '../../engine/prepare/prepared-run.ts';
 import { rollbackRequest } from '../../engine/rollback.ts';
 import type { RunOutcome } from '../../engine/run.ts';
 import { planLines } from '../../report/plan.ts';
@@ -12,7 +12,11 @@ import type { RunFlags, WriteFlags } from '../options/flags.ts';
 import { confirm, printRunWarnings } from '../terminal/confirm.ts';
 import { onStack, printOutcome, runOperation } from '../terminal/run-operation.ts';
 
-export function run(name: string, revision: number | undefined, flags: RunFlags & WriteFlags): Promise<number> {
+export function run(
+  name: string,
+  revision: number | undefined,
+  flags: RunFlags & WriteFlags & Shortcuts,
+): Promise<number> {
   return onStack(name, flags, async (clients, id) => {
     const deadline = { timeout: flags.timeout, startedAt: clients.clock.now() };
     const rollBack = async (options: OperationOptions): Promise<RunOutcome> => {
@@ -26,7 +30,8 @@ export function run(name: string, revision: number | undefined, flags: RunFlags 
         if (!flags.yes && preview.steps.length > 0)
           await confirm(`This takes ${name} back to revision ${earlier.repeats}`, [], signal);
       };
-      return applyStack(clients, { ...earlier, allowDelete: flags.allowDelete }, { ...options, approve });
+      const { wait, skipHooks, allowDelete } = flags;
+      return applyStack(clients, { ...earlier, wait, skipHooks, allowDelete }, { ...options, approve });
     };
     return printOutcome(await runOperation(flags, (options) => rollBack({ ...options, ...deadline })), flags);
   });

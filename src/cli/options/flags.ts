@@ -3,11 +3,13 @@ import { dirname } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
 import type { ConnectionOptions } from '../../app/connect.ts';
+import type { OrderChoice } from '../../app/helm-order.ts';
 import type { RenderSource } from '../../app/source-renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
+import type { Shortcuts } from '../../engine/prepare/prepared-run.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
 import { chartOptionsOf, type ChartOptions } from '../../load/config/chart-options.ts';
 import { distinct } from '../../model/collections.ts';
@@ -15,6 +17,7 @@ import { parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { withChartFlags } from './chart-flags.ts';
+import { withKubeContext, withUpgradeFlags } from './helm-flags.ts';
 import { repeated } from './repeated.ts';
 
 export { repeated };
@@ -69,9 +72,9 @@ export function formatOption(...others: string[]): Option {
 }
 
 export function withConnection(command: Command): Command {
-  return command
+  return withKubeContext(command)
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
-    .option('--context <name>', 'the kubeconfig context to use');
+    .option('--context <name>', 'the kubeconfig context to use; also --kube-context');
 }
 
 export function requireVerifiedOption(): Option {
@@ -115,7 +118,7 @@ const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
 export type StackFlags = ConnectionOptions & FormatFlag;
 
 export interface RenderFlags extends InputFlags {
-  readonly order: 'declared' | 'needs';
+  readonly order: OrderChoice;
 }
 
 export interface RunFlags extends StackFlags {
@@ -130,7 +133,8 @@ export interface WriteFlags {
   readonly allowDelete?: string[];
 }
 
-export interface ChangeFlags extends RenderFlags, WriteFlags {
+export interface ChangeFlags extends RenderFlags, WriteFlags, Shortcuts {
+  readonly rerunHooks?: boolean;
   readonly filename: string[];
   readonly follow?: boolean;
   readonly repo?: string;
@@ -165,14 +169,14 @@ export function withDestinations(command: Command): Command {
 
 export function withRenderFlags(command: Command): Command {
   return withInput(command).addOption(
-    new Option('--order <order>', 'obey wave and group numbers, or needs and hooks alone')
-      .choices(['declared', 'needs'])
+    new Option('--order <order>', "obey wave and group numbers, or needs and hooks alone, or needs and Helm's hooks")
+      .choices(['declared', 'needs', 'helm'])
       .default('declared'),
   );
 }
 
 export function withChangeFlags(command: Command): Command {
-  return withWriteFlags(withRenderFlags(command))
+  return withUpgradeFlags(withWriteFlags(withRenderFlags(command)))
     .requiredOption(
       '-f, --filename <path>',
       'a file, a folder, a chart, REPOSITORY/CHART or oci://…; - is standard input; may be repeated',
@@ -198,11 +202,13 @@ export function withWriteFlags(command: Command): Command {
     );
 }
 
+export function timeoutOption(): Option {
+  const timeout = new Option('--timeout <duration>', 'how long the whole command may take');
+  return timeout.argParser(duration).default(DEFAULT_TIMEOUT, '10m');
+}
+
 export function withRunFlags(command: Command): Command {
-  const timeout = new Option('--timeout <duration>', 'how long the whole command may take').argParser(duration);
-  return withForce(
-    command.addOption(timeout.default(DEFAULT_TIMEOUT, '10m')).option('-y, --yes', 'delete without asking'),
-  );
+  return withForce(command.addOption(timeoutOption()).option('-y, --yes', 'delete without asking'));
 }
 
 export interface ExperimentFlags extends InputFlags {

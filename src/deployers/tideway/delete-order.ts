@@ -10,7 +10,7 @@ import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf } fr
 import { DELETION_STEPS } from '../eno/eno.ts';
 import { disablesHooks } from '../helm/helm.ts';
 import { syncWaveOf } from './apply-order.ts';
-import { hasPolicy, isHook, isWritten, stagesOf, type HookStage } from './hook-annotations.ts';
+import { hasPolicy, isHook, isWritten, ordinaryKeysOf, stagesOf, type HookStage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, hooksOf, runStage } from './hook-order.ts';
 
 /** Marks a teardown order that only reverses the install. The user is warned when a need overrides it. */
@@ -29,7 +29,7 @@ export class DeleteOrder {
   }
 
   addExisting({ objects, children, owner }: Stack): void {
-    const ordinary = new Set(objects.filter((object) => !isHook(object)).map(({ key }) => key));
+    const ordinary = ordinaryKeysOf(objects);
     for (const object of objects) {
       if (isHook(object) && ordinary.has(object.key)) continue;
       const isThere =

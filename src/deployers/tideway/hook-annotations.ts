@@ -38,6 +38,11 @@ export function stagesOf(object: KubeObject, operation: Operation): HookStage[] 
   return sides.map((side) => (isDeletion ? (`${side}-delete` as const) : side));
 }
 
+/** The keys of the objects that are no hooks. Each takes the place of a hook of its name. */
+export function ordinaryKeysOf(objects: readonly KubeObject[]): Set<string> {
+  return new Set(objects.filter((object) => !isHook(object)).map(({ key }) => key));
+}
+
 export function isTestHook(object: KubeObject): boolean {
   return helmEventsOf(object)?.some((event) => event === 'test' || event === 'test-success') ?? false;
 }
