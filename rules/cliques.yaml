@@ -25,3 +25,4 @@ rules:
   - name: cliques-topology-status
     match: { group: [grove.io, tideway.dev], kind: ClusterTopologyBinding }
     readyWhen: 'true'
+    finalizer: false

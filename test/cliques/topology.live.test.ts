@@ -1,5 +1,5 @@
 // Packing under the real scheduler, on simulated nodes. Each test has a pool of nodes to itself.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { folderWith, tideway } from '../cli.ts';
 import { addressOf, cluster, freshName, plane } from '../control-plane/live.ts';
 import { startScheduler } from '../control-plane/scheduler.ts';
@@ -11,6 +11,7 @@ import { clique, set } from './sets.ts';
 import { binding, GPU, hierarchy, KEYS, node, packed, withGpus } from './topology.ts';
 
 const { stage, start } = await cliqueHarness();
+const grove = await cliqueHarness('grove.io');
 const workspace = new Workspace();
 const [schedulerName, dc] = [freshName('scheduler'), freshName('dc')];
 const made: any[] = [];
@@ -202,4 +203,26 @@ it('refuses what the schema can tell, and lets packDomain become pack.required',
   await expect(s.apply(idle({}))).rejects.toThrow('cannot be added or removed');
   await expect(s.apply(idle(packed('rack', dc), packed('host')))).rejects.toThrow('cannot be added or removed');
   await expect(put(binding('twice', { zone: 'a', rack: 'a' }))).rejects.toThrow('a key of its own');
+});
+
+it("packs a set of Grove's API by Grove's binding, and puts the constraints into its PodGang", async () => {
+  const serving = grove.start();
+  onTestFinished(async () => void (await serving.stop()));
+  const inGrove = (body) => ({ ...body, apiVersion: 'grove.io/v1alpha1' });
+  const name = freshName('grove');
+  await put(inGrove(binding(name)));
+  const s = await grove.stage(inGrove(hierarchy(name, await pool({ a1x: 4, a2x: 4, b1x: 4 }))));
+  await places(s, 9);
+  expect([domains(s, /^/, 1), domains(s, /^x-0/, 2).length]).toEqual([['a'], 1]);
+  const constraint = (required: string) => ({ topologyConstraint: { packConstraint: { required } } });
+  expect(await s.list('PodGang', 'scheduler.grove.io/v1alpha1')).toMatchObject([
+    {
+      metadata: { annotations: { 'grove.io/topology-name': name } },
+      spec: {
+        ...constraint(KEYS.zone),
+        topologyConstraintGroupConfigs: [constraint(KEYS.rack), constraint(KEYS.rack)],
+        podgroups: [{ name: 'p-0-a' }, ...Array(4).fill(constraint(KEYS.host))],
+      },
+    },
+  ]);
 });
