@@ -152,6 +152,11 @@ describe.concurrent('check', () => {
     ['the same under a binding with another order', [binding('dc', { rack: 'r', zone: 'z' }), wide], []],
     ['a missing level', [binding(), simple(packed('rakc', 'dc'))], ['deadlock unknown-topology required: rakc']],
     ['no name', [simple(packed('rack'))], ['deadlock unknown-topology topologyConstraint:']],
+    [
+      'no name, as older Groves allow',
+      [inGrove(simple(packed('rack')))],
+      ['unproven unknown-topology topologyConstraint:'],
+    ],
     ['two names', [simple(packed('rack', 'dc'), packed('host', 'b'))], ['deadlock unknown-topology topologyName: b']],
     ["another name than the input's", [binding(), hierarchy('cd')], ['unproven unknown-topology topologyName: cd']],
     ['a binding that the cluster lacks', [hierarchy('cd')], ['deadlock not-on-cluster topologyName: cd'], snapshot()],

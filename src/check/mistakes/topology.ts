@@ -1,6 +1,6 @@
 // Finds the topology constraints that Grove's validation refuses, and the gangs that no domain can hold.
 import { shortageIn } from '../../cliques/model/domain-room.ts';
-import { isCliqueSet } from '../../cliques/model/labels.ts';
+import { GROVE_GROUP, isCliqueSet } from '../../cliques/model/labels.ts';
 import { gangScopes } from '../../cliques/model/pack-scopes.ts';
 import { observeReplica } from '../../cliques/model/replica.ts';
 import { templateOf } from '../../cliques/model/template.ts';
@@ -71,14 +71,22 @@ function mistakesAmong(objects: readonly KubeObject[], snapshot: Snapshot | unde
   });
 }
 
-function validationFaults({ body }: KubeObject, topology: Topology): Fault[] {
+function validationFaults({ body, group }: KubeObject, topology: Topology): Fault[] {
   const usualOrder: Guess = {
     claim: `The levels of ${BINDING} ${topology.name ?? ''} are not known, and are taken to be in their usual order.`,
     settle: 'Add it to the input, or give a --snapshot that has it.',
   };
+  const recentGrove: Guess = {
+    claim: 'The set is taken to be new, and Grove to be a release that has topologyName.',
+    settle: 'Older ones have a single topology, and need no name.',
+  };
+  const guesses: Partial<Record<TopologyFault['kind'], Guess>> = {
+    'too-wide': topology.levels.length === 0 ? usualOrder : undefined,
+    'no-name': group === GROVE_GROUP && topology.name === undefined ? recentGrove : undefined,
+  };
   return [...topologyFaults(body, topology)].map(({ kind, path, message }) => ({
     ...{ ...WORDS[kind], path, cause: message, signature: message },
-    guess: kind === 'too-wide' && topology.levels.length === 0 ? usualOrder : undefined,
+    guess: guesses[kind],
   }));
 }
 
