@@ -57,4 +57,5 @@ export async function serveGrove(runtime: Runtime, settings: CliqueSettings): Pr
     isAside = sign !== undefined;
   });
   await term?.started;
+  runtime.signal.throwIfAborted();
 }

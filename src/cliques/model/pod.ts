@@ -36,7 +36,8 @@ function read(object: LiveObject): CliquePod {
   const isReady = isActive && conditionOf(object, 'Ready')?.isTrue === true;
   return {
     object,
-    index: Number(labels[api.labels.podIndex]),
+    // Grove reads the index from the hostname, so its pods can do without the label.
+    index: Number(labels[api.labels.podIndex] ?? textAt(object, 'spec', 'hostname')?.split('-').at(-1)),
     hash: labels[api.labels.hash],
     phase,
     createdAt: Date.parse(creationTimestamp),
