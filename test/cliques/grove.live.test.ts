@@ -34,7 +34,12 @@ function graph(workerImage = 'vllm:1') {
     { name: 'decode', cliqueNames: ['decode-ldr', 'decode-wkr'], replicas: 1, minAvailable: 1 },
   ];
   const headlessServiceConfig = { publishNotReadyAddresses: true };
-  const body = groveSet(cliques, { ...EXPLICIT, podCliqueScalingGroups, headlessServiceConfig, terminationDelay: '15m0s' });
+  const body = groveSet(cliques, {
+    ...EXPLICIT,
+    podCliqueScalingGroups,
+    headlessServiceConfig,
+    terminationDelay: '15m0s',
+  });
   return { ...body, metadata: { name: 'p', labels: { 'nvidia.com/dynamo-graph-deployment-name': 'p' } } };
 }
 
@@ -42,7 +47,10 @@ function graph(workerImage = 'vllm:1') {
 function isServing(s: TestNamespace, frontends: number, workers: number): Promise<string> {
   return until(async () => {
     const { metadata, status } = await s.get(SET);
-    expect(status).toMatchObject({ observedGeneration: metadata.generation, currentGenerationHash: expect.any(String) });
+    expect(status).toMatchObject({
+      observedGeneration: metadata.generation,
+      currentGenerationHash: expect.any(String),
+    });
     for (const [kind, name, field, count] of [
       ['PodClique', 'p-0-frontend', 'readyReplicas', frontends],
       [GROUP, 'p-0-decode', 'availableReplicas', workers],
@@ -229,7 +237,11 @@ it("stands aside for as long as Grove's operator has a Deployment or holds its L
   const before = writes();
   await s.scale('PodClique', 'p-0-a', 2);
 
-  const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name: 'grove-operator-leader-election' } };
+  const lease = {
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name: 'grove-operator-leader-election' },
+  };
   const renewTime = new Date().toISOString().replace('Z', '000Z');
   await s.apply({ ...lease, spec: { holderIdentity: 'grove', leaseDurationSeconds: 3, renewTime } });
   await sleep(300);

@@ -18,8 +18,14 @@ describe("the hash of a template under Grove's API", () => {
 
   it.each([
     [{}, { restartPolicy: 'Always', terminationGracePeriodSeconds: 30, volumes: [], hostNetwork: false }],
-    [main({ ports: [{ containerPort: 80 }] }), main({ resources: {}, ports: [{ protocol: 'TCP', containerPort: 80 }] })],
-    [limits({ cpu: 0.5, memory: '1024Mi', 'nvidia.com/gpu': 1 }), limits({ cpu: '500m', memory: '1Gi', 'nvidia.com/gpu': '1' })],
+    [
+      main({ ports: [{ containerPort: 80 }] }),
+      main({ resources: {}, ports: [{ protocol: 'TCP', containerPort: 80 }] }),
+    ],
+    [
+      limits({ cpu: 0.5, memory: '1024Mi', 'nvidia.com/gpu': 1 }),
+      limits({ cpu: '500m', memory: '1Gi', 'nvidia.com/gpu': '1' }),
+    ],
     [main({ env: [{ name: 'A', value: '' }] }), main({ env: [{ name: 'A' }] })],
   ])("is the same before and after Grove's defaults: %j", (authored, stored) => {
     expect(hashOf(stored)).toBe(hashOf(authored));
@@ -39,7 +45,9 @@ describe("the hash of a template under Grove's API", () => {
 
 it("reads a pod's index from its hostname if it lacks the label", () => {
   const metadata = { name: 'p-0-a-xyz', labels: { 'grove.io/podcliqueset-replica-index': '0' } };
-  expect(cliquePodOf({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { hostname: 'p-0-a-12' } } as any).index).toBe(12);
+  expect(cliquePodOf({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { hostname: 'p-0-a-12' } } as any).index).toBe(
+    12,
+  );
 });
 
 it('finds the edits of replicas that have no effect, unless the set has no replica before or after', () => {
@@ -53,7 +61,10 @@ it('finds the edits of replicas that have no effect, unless the set has no repli
 });
 
 it("prints Grove's CRDs only with --serve-grove, and nothing else of Grove's without it", async () => {
-  const [plain, served] = await Promise.all([tideway(['manifests']), tideway(['manifests', '--crds', '--serve-grove'])]);
+  const [plain, served] = await Promise.all([
+    tideway(['manifests']),
+    tideway(['manifests', '--crds', '--serve-grove']),
+  ]);
   expect(loadAll(plain.stdout).filter((object) => /grove(\.io"|-operator)/.test(JSON.stringify(object)))).toEqual([]);
   const groups = new Set(loadAll(served.stdout).map(({ spec }) => spec.group));
   expect(groups).toEqual(new Set(['scheduler.grove.io', 'grove.io', 'tideway.dev']));

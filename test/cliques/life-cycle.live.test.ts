@@ -83,6 +83,18 @@ describe.concurrent('gang termination', () => {
     expect(s.uids()).toEqual(after);
   });
 
+  it('spares a replica whose clique is scaled to nothing, also while that comes back', async () => {
+    const s = await stage(set([clique('a', 1), clique('b', 1)], SOON));
+    await s.up(2);
+    s.run(noRoom);
+    for (const replicas of [0, 1]) {
+      await s.scale('PodClique', 'p-0-b', replicas);
+      await s.hasPods(1 + replicas);
+      await sleep(PAST_THE_DELAY);
+    }
+    expect(s.deletions()).toEqual(['b-0']);
+  });
+
   it('spares a gang that recovers in time, and one that was never scheduled', async () => {
     const [recovers, unplaced] = await Promise.all([
       stage(workload(1, { terminationDelay: '4s' })),

@@ -102,7 +102,10 @@ function cliqueStatus(replica: Replica, clique: Clique, now: number): JsonObject
           breached ? shortage : 'SufficientReadyPods',
           `${healthyPods(clique)} of ${minAvailable} pods are ready or starting`,
         ),
-    established(object!, scheduled, 'Scheduled'),
+    // Scaling a clique to nothing, as Dynamo's operator does, must not end the rest of its replica.
+    clique.replicas === 0
+      ? condition(ESTABLISHED, false, 'ScaledToZero', 'it has no replicas')
+      : established(object!, scheduled, 'Scheduled'),
   ];
   const current = (field: string, hash: string): JsonObject => ({
     [field]: isUpdated(clique) ? hash : textAt(object, 'status', field),
