@@ -28,7 +28,9 @@ test('a timeout suggests --no-wait only where that would help', async () => {
   const report = async (object: unknown) =>
     outcomeLines({ outcome: await new Rig().apply([object]) }, { timeout: 1, elapsed: 1 }, coloursFor({}, {})).join();
   expect(await report(configMap('slow', GATED))).toContain('--no-wait');
-  expect(await report(configMap('slow', { ...GATED, ...hook('pre-install') }))).toMatch(/^app is not Ready(?!.*no-wait)/);
+  expect(await report(configMap('slow', { ...GATED, ...hook('pre-install') }))).toMatch(
+    /^app is not Ready(?!.*no-wait)/,
+  );
 });
 
 test('an object that has taken the place of a hook is pruned, although Helm would leave the hook', async () => {

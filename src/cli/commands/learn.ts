@@ -14,7 +14,7 @@ type Flags = ConnectionOptions & ExperimentFlags;
 export async function run(flags: Flags): Promise<number> {
   const { filename, disposable, settle, timeout, root } = flags;
   if (
-    [filename, disposable, settle, timeout, root, ...Object.values(chartOptionsOf(flags))].some(
+    [filename, disposable, settle, timeout, root, ...Object.values<unknown>({ ...chartOptionsOf(flags) })].some(
       (flag) => flag !== undefined,
     )
   )

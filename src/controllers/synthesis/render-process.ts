@@ -36,7 +36,8 @@ export function renderInProcess(
 ): Promise<SynthesisOutput> {
   const command = [process.execPath, `--max-old-space-size=${HEAP_MIB}`, process.argv[1]!, 'render-for-controller'];
   const child = spawn('/bin/sh', withinLimits(command), {
-    env: { ...process.env, TMPDIR: scratch },
+    // A tenant's chart must not get the credentials of a repository that the controller's user has added.
+    env: { ...process.env, TMPDIR: scratch, HELM_REPOSITORY_CONFIG: `${scratch}/repositories.yaml` },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     serialization: 'advanced',
     detached: true,
