@@ -23,14 +23,18 @@ export function givenValuesOf(composition: Composition, inputs: Inputs): Combine
   return values || sources.length > 0 ? combineValues(sources, values ?? {}, true) : undefined;
 }
 
-/** What is to be masked, in the form of Secrets. Every value in a Secret's values file counts, whatever its key. */
-export function valuesSecretsOf(composition: Composition, inputs: Inputs): JsonObject[] {
-  return (releaseOptionsOf(composition).valuesFrom ?? []).flatMap(({ kind, valuesKey }, index) => {
-    const text = kind === 'Secret' && textIn(inputs.get(valuesInputKey(index)), kind, valuesKey);
-    if (!text) return [];
-    const values = [text, ...leavesOf(attempt(() => parseValues(text, ''))).map(([, value]) => value)];
-    return { kind, stringData: Object.fromEntries(values.map((value, place) => [`${valuesKey}#${place}`, value])) };
-  });
+/** The texts that `valuesFrom` takes from Secrets. */
+export function textsFromSecrets(composition: Composition, inputs: Inputs): string[] {
+  return (releaseOptionsOf(composition).valuesFrom ?? []).flatMap(
+    ({ kind, valuesKey }, index) =>
+      (kind === 'Secret' && textIn(inputs.get(valuesInputKey(index)), kind, valuesKey)) || [],
+  );
+}
+
+/** A Secret to mask such a text by. Every value in a values file counts, whatever its key. */
+export function asSecret(text: string): JsonObject {
+  const values = [text, ...leavesOf(attempt(() => parseValues(text, ''))).map(([, value]) => value)];
+  return { kind: 'Secret', stringData: Object.fromEntries(values.entries()) };
 }
 
 function textIn(object: LiveObject | undefined, kind: string, key: string): string | undefined {

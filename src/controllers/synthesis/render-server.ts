@@ -16,7 +16,7 @@ import { engineClients } from '../context/apply-request.ts';
 import type { SynthesisOutput } from '../context/composition-state.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
 import { statusMessage } from '../context/status-messages.ts';
-import { valuesSecretsOf } from './composition-values.ts';
+import { asSecret } from './composition-values.ts';
 import { MOST_RESULTS } from './krm-function.ts';
 import {
   errorFrom,
@@ -75,11 +75,11 @@ async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<un
 
 /** Renders a source as the command line does. It reads as the tenant. */
 async function renderSource(job: RenderJob, { cluster, ledger }: RenderReads): Promise<SynthesisOutput> {
-  const { composition, inputs } = job;
+  const { composition } = job;
   const { git, adopt, allowEmpty } = composition.spec;
   const filter = new ResourceFilter(job.resourceFilter);
   const source = await unpackSource(job);
-  const secrets = valuesSecretsOf(composition, inputs);
+  const secrets = source.secretValues?.map(asSecret);
   const finish = ({ entries, rules }: Desired): Desired => {
     if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
       const what = git ? `${posix.join('.', git.path)} has no objects at this commit` : 'The chart renders no objects';

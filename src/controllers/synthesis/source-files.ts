@@ -8,7 +8,7 @@ import { exportCommit } from '../../load/git/commands.ts';
 import { releaseOptionsOf, VALUES_REPOSITORY, type Composition } from '../api/types.ts';
 import { targetNamespaceOf } from '../context/apply-request.ts';
 import { adviseFields } from '../context/status-messages.ts';
-import { givenValuesOf } from './composition-values.ts';
+import { givenValuesOf, textsFromSecrets } from './composition-values.ts';
 import type { RenderJob } from './render-messages.ts';
 
 export const CHART_ARCHIVE = 'chart.tgz';
@@ -46,6 +46,7 @@ export async function unpackSource({ composition, root, inputs }: RenderJob): Pr
     release: releaseName ?? composition.metadata.name,
     values: [...valueFiles.map((file) => posix.join(folderOf(file), file)), ...(given ? [GIVEN_VALUES] : [])],
     set: [...(given?.set ?? []), ...set],
+    secretValues: textsFromSecrets(composition, inputs),
     skipCrds: skipCRDs,
   };
 }

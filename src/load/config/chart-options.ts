@@ -15,6 +15,8 @@ export interface ChartOptions {
   readonly setString?: readonly string[];
   readonly setFile?: readonly { readonly key: string; readonly path: string }[];
   readonly setLiteral?: readonly string[];
+  /** The texts that the caller took from Secrets for these values. */
+  readonly secretValues?: readonly string[];
   readonly skipCrds?: boolean;
   readonly postRenderer?: string;
   readonly postRendererArgs?: readonly string[];

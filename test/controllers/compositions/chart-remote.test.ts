@@ -33,7 +33,11 @@ test("a login goes to the repository's host alone, and the controller's own goes
     });
     return `http://127.0.0.1:${(await listen(server)).port}`;
   };
-  const entry = { name: 'echo', version: '1.0.0', urls: [`${await serve(files.get('/charts/echo-1.0.0.tgz'))}/echo.tgz`] };
+  const entry = {
+    name: 'echo',
+    version: '1.0.0',
+    urls: [`${await serve(files.get('/charts/echo-1.0.0.tgz'))}/echo.tgz`],
+  };
   const repository = await serve(JSON.stringify({ apiVersion: 'v1', entries: { echo: [entry] } }));
   const own = { repositories: [{ name: 'repository', url: repository, username: 'controller', password: 'own' }] };
   vi.stubEnv('HELM_REPOSITORY_CONFIG', join(folderWith({ own }), 'own'));

@@ -15,7 +15,17 @@ export async function chartSettingsOf(context: LoadContext): Promise<Omit<Releas
   for (const file of options.values ?? []) values.push(await valuesIn(file, context));
   for (const { key, path } of options.setFile ?? []) setFile.push({ key, ...(await valuesIn(path, context)) });
   const postRenderer = command === undefined ? undefined : { command, args };
-  return { values, set, setString, setJson, setLiteral, setFile, skipCrds, postRenderer };
+  return {
+    values,
+    set,
+    setString,
+    setJson,
+    setLiteral,
+    setFile,
+    skipCrds,
+    postRenderer,
+    secretValues: options.secretValues,
+  };
 }
 
 async function valuesIn(file: string, context: LoadContext): Promise<Values> {
