@@ -30,7 +30,7 @@ describe.concurrent('values', () => {
     const live = async () => [await site.secret('db', 'password'), (await site.get('ConfigMap', 'conf')).data.size];
     await site.tool('helm', 'install', 'app', path, '--set', 'password=production-pw,size=2000000');
 
-    for (const _ of ['first', 'repeated']) {
+    for (let run = 0; run < 2; run++) {
       expect((await site.deploy(path, '--adopt')).stderr).toContain(
         `get values app -n ${site.namespace} --show-secrets`,
       );
