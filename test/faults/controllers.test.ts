@@ -79,6 +79,20 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'referencedPods(caches, clique)',
       'clique.pods',
     ],
+    [
+      'a pod that is made before its claim',
+      /its claim \S+ is not there/,
+      'cliques/controller/sync-pods.ts',
+      'hasDevices(context.caches, replica, clique, free)',
+      'true',
+    ],
+    [
+      'a claim that goes before its pods',
+      /a pod still uses it/,
+      'cliques/controller/sync-devices.ts',
+      'specs.flatMap(namesIn)',
+      '[]',
+    ],
   ],
 };
 

@@ -6,10 +6,10 @@ import type { Member, Quorum } from './sets.ts';
 /** On what someone else has made. */
 export const THEIRS = 'example.com/theirs';
 /** The longest that a write can take from its decision to its landing, with the reads and writes before it. */
-const FLIGHT = 8000;
+export const FLIGHT = 8000;
 
 export const isTheirs = (live: any) => live?.metadata.annotations?.[THEIRS] !== undefined;
-const labelOf = ({ metadata: { labels } }: any, name: string) =>
+export const labelOf = ({ metadata: { labels } }: any, name: string) =>
   labels[`tideway.dev/${name}`] ?? labels[`grove.io/${name}`];
 const cliqueOf = (pod: any) => labelOf(pod, 'podclique');
 const placeOf = (pod: any) => `${pod.metadata.ownerReferences[0].uid}/${labelOf(pod, 'podclique-pod-index')}`;

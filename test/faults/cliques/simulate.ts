@@ -5,6 +5,7 @@ import { GANGS, GROVE } from '../../cliques/left-by-grove.ts';
 import { seeded } from '../../seeded.ts';
 import { Rivals, type Subject } from '../rivals.ts';
 import { World } from '../world.ts';
+import { ClaimReferee, withSharing } from './claims.ts';
 import { holds, runNodes } from './nodes.ts';
 import { CliqueReferee, isTheirs, THEIRS } from './referee.ts';
 import { manifestOf, membersOf, randomShape } from './sets.ts';
@@ -15,7 +16,7 @@ const MOST_REPLICAS = 2;
 
 /**
  * The pod clique controller through one stormy history, and then in a calm. Gives the promises that it broke. With an
- * odd seed it serves Grove's API, and takes the set over from Grove.
+ * odd seed it serves Grove's API, and takes the set over from Grove. With half of the seeds, its pods share claims.
  */
 export async function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
   const random = seeded(seed);
@@ -29,10 +30,11 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   const shape = randomShape(random);
   const referee = new CliqueReferee(world, membersOf(shape, MOST_REPLICAS));
   const takeover = apiVersion === GROVE ? new Takeover(world, referee) : undefined;
-  const manifest = () => ({ ...manifestOf(shape), apiVersion });
+  const claims = seed % 4 >= 2 ? new ClaimReferee(world, referee, shape.cliques.at(-1)!.name) : undefined;
+  const manifest = () => ({ ...(claims ? withSharing(manifestOf(shape)) : manifestOf(shape)), apiVersion });
   const subject: Subject = {
     start: (runtime) => (takeover ? serveGrove : startCliques)(runtime, { waitImage: 'none' }),
-    oversee: () => referee.oversee(),
+    oversee: () => claims?.oversee(referee.oversee()) ?? referee.oversee(),
   };
   const rivals = new Rivals(world, random, subject, trace);
   const all = (...kinds: string[]) => [...referee.objects.values()].filter(({ kind }) => kinds.includes(kind));
@@ -61,7 +63,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
 
   /** Someone evicts a pod, or deletes a part of the set and may put a lookalike of their own in its place. */
   async function meddle(): Promise<unknown> {
-    const parts = chance(70) ? all('Pod') : all('Service', 'PodClique', 'PodCliqueScalingGroup');
+    const parts = chance(70) ? all('Pod') : all('Service', 'PodClique', 'PodCliqueScalingGroup', 'ResourceClaim');
     if (parts.length === 0) return undefined;
     takeover?.allowAll();
     const victim = pick(parts);
@@ -97,11 +99,11 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     };
     const miscounted = Object.keys(counts).find((kind) => all(kind).length !== counts[kind]);
     if (miscounted) return `the count of ${miscounted} is ${all(miscounted).length}`;
-    return holds(set, 'Ready') ? takeover?.unlisted() : `the set is not Ready: ${JSON.stringify(set.status)}`;
+    return holds(set, 'Ready') ? (takeover?.unlisted() ?? claims?.mismatch()) : `the set is not Ready: ${JSON.stringify(set.status)}`;
   }
 
   function leftover(): string | undefined {
-    const [left] = all('Pod', 'Service', 'PodGang', ...KINDS);
+    const [left] = all('Pod', 'Service', 'PodGang', 'ResourceClaim', ...KINDS);
     return left && `${left.kind} ${left.metadata.name} is left`;
   }
 
