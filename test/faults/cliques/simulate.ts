@@ -1,6 +1,6 @@
 import { startCliques } from '../../../src/cliques/controller/controller.ts';
 import { serveGrove } from '../../../src/cliques/grove/controller.ts';
-import { knownType } from '../../../src/controller-runtime/resource-types.ts';
+import { clusterType, knownType } from '../../../src/controller-runtime/resource-types.ts';
 import { GANGS, GROVE } from '../../cliques/left-by-grove.ts';
 import { seeded } from '../../seeded.ts';
 import { Rivals, type Subject } from '../rivals.ts';
@@ -25,6 +25,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   const { clock, cluster } = world;
   const apiVersion = seed % 2 === 1 ? GROVE : 'tideway.dev/v1alpha1';
   for (const kind of KINDS) cluster.define(knownType(apiVersion, kind));
+  cluster.define(clusterType(apiVersion, 'ClusterTopologyBinding'));
   cluster.define(knownType(GANGS, 'PodGang'));
   runNodes(world, random);
   const shape = randomShape(random);
