@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { ApiError, type Address, type Cluster, type WatchEvent } from '../../src/cluster/port.ts';
 import { sleep, type Clock } from '../../src/model/clock.ts';
 import type { seeded } from '../seeded.ts';
@@ -47,6 +48,7 @@ export class Process {
     private readonly options: Options,
   ) {
     const watches = new AbortController();
+    setMaxListeners(0, watches.signal);
     this.died = new Promise((resolve) => {
       this.kill = () => {
         this.isDead = true;

@@ -34,6 +34,8 @@ export class Caches {
   readonly #byOwner = new Map<Informer, (key: string) => LiveObject[]>();
   readonly #childListeners: InformerListener[] = [];
   readonly #children: readonly Informer[];
+  /** The replicas that were observed since the last change, since each task of a reconcile asks anew. */
+  #observed = new WeakMap<LiveObject, Map<number, Replica>>();
 
   private constructor(
     runtime: Runtime,
@@ -51,6 +53,7 @@ export class Caches {
     this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
     this.#podsByOwner = pods.index((pod) => [controllerUidOf(pod) ?? []].flat());
     this.#children = [cliques, groups, services, autoscalers, ...(podGangs ? [podGangs] : [])];
+    for (const kind of [pods, cliques, groups]) kind.onChange(() => (this.#observed = new WeakMap()));
   }
 
   static async fill(runtime: Runtime, api: CliqueApi): Promise<Caches> {
@@ -101,11 +104,12 @@ export class Caches {
   }
 
   replica(set: LiveObject, index: number): Replica {
-    return observeReplica(set, index, {
+    const observe = (): Replica => observeReplica(set, index, {
       cliques: this.childrenOf(set, this.cliques, index),
       groups: this.childrenOf(set, this.groups, index),
       podsOf: (clique) => this.#podsByOwner(clique.metadata.uid),
     });
+    return cached(cached(this.#observed, set, () => new Map<number, Replica>()), index, observe);
   }
 
   hasQuota({ metadata }: LiveObject): boolean {

@@ -105,7 +105,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
         const ofSet = failures.get(set.metadata.uid);
         if (toJsonText(ofSet?.get(index) ?? []) === toJsonText(found)) return;
         ofSet?.set(index, found);
-        sets.add(objectKey(set));
+        sets.addAfter(objectKey(set), statusDelay(set));
       };
       return reconcileReplica({ ...context, hasCome }, set, index, report);
     }),
@@ -132,7 +132,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
     for (const index of indices.filter(Number.isInteger)) {
       const key = `${objectKey(set)}/${index}`;
       if (mayOpenGate) starts.add(key);
-      replicas.addAfter(key, Math.min(podsPerReplica(templateOf(set)) / 5, 500));
+      replicas.addAfter(key, Math.min(podsIn(set) / 5, 500));
     }
     sets.addAfter(objectKey(set), statusDelay(set));
   };
@@ -192,5 +192,9 @@ function claimInputs({ metadata: { uid, deletionTimestamp, ownerReferences } }: 
 
 /** A reconcile takes time in proportion to the pods, so a larger set is debounced for longer. */
 function statusDelay(set: LiveObject): number {
-  return Math.min(50 + (templateOf(set).replicas * podsPerReplica(templateOf(set))) / 2, 1000);
+  return Math.min(50 + podsIn(set) / 2, 2500);
+}
+
+function podsIn(set: LiveObject): number {
+  return Math.max(1, templateOf(set).replicas) * podsPerReplica(templateOf(set));
 }

@@ -147,7 +147,6 @@ const TASKS: readonly Task[] = [
   { code: 'TakeoverFailed', run: releaseGroveFinalizers, runsIfInvalid: true },
   { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
   { code: 'DeviceReleaseFailed', run: releaseDevices, runsIfInvalid: true },
-  { code: 'ServiceFailed', run: syncService },
   { code: 'ScalingGroupFailed', run: syncScalingGroups },
   { code: 'PodGangFailed', run: syncPodGangs, runsIfInvalid: true },
   { code: 'PodGroupFailed', run: syncPodGroups },
@@ -162,6 +161,8 @@ const TASKS: readonly Task[] = [
   { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
   { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },
   { code: POD_CREATION_FAILED, run: createMissingPods, runsIfInvalid: true },
+  // It comes last, since Kubernetes scans the namespace's pods for each new pod that a Service selects.
+  { code: 'ServiceFailed', run: syncService },
 ];
 
 /** Reconciles one replica. A failed task does not block the others; an error is thrown after all are reported. */

@@ -31,7 +31,9 @@ export class CliqueWriter {
 
   /** Runs `act` concurrently. It starts no more after a failure, so that a full quota is not hit 1,000 times. */
   async each<T>(items: Iterable<T>, act: (item: T) => Promise<unknown>): Promise<void> {
-    const waiting = [...items].entries();
+    const all = [...items];
+    if (all.length === 0) return;
+    const waiting = all.entries();
     const failures = new Map<number, unknown>();
     let hasFailed = false;
     const work = async (): Promise<void> => {
@@ -43,7 +45,7 @@ export class CliqueWriter {
         });
       }
     };
-    await Promise.all(Array.from({ length: IN_FLIGHT }, work));
+    await Promise.all(Array.from({ length: Math.min(all.length, IN_FLIGHT) }, work));
     throwFirst([...failures].sort(([a], [b]) => a - b).map(([, error]) => error));
   }
 

@@ -111,8 +111,8 @@ export function observeReplica(set: LiveObject, index: number, objects: ReplicaO
     const object = found && !isStopping(found) ? found : undefined;
     if (object) unclaimed.delete(desired.name);
     const pods = object ? podsOf(object) : [];
-    return {
-      ...desired,
+    // A spread that is followed by more fields is many times slower.
+    return Object.assign(desired, {
       object,
       hash: object?.metadata.labels?.[template.api.labels.hash],
       parents: object ? textsAt(object, 'spec', 'startsAfter') : desired.parents,
@@ -120,7 +120,7 @@ export function observeReplica(set: LiveObject, index: number, objects: ReplicaO
       minAvailable: numberAt(object, 'spec', 'minAvailable') ?? desired.template.minAvailable,
       pods: pods.filter((pod) => pod.isActive),
       leaving: pods.filter((pod) => !pod.isActive),
-    };
+    });
   });
   const members = groupBy(cliques, (clique) => clique.template.group);
   const groups = (isWanted ? template.groups : []).map((group) => ({
