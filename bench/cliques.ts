@@ -1,7 +1,8 @@
 // Pod cliques against a Deployment, and how soon a gate opens, on a real control plane with the real scheduler.
 // The nodes are simulated: a pod is reported Ready as soon as it is placed and may start. Run: npm run bench -- cliques
-// With REPLICAS=500, it measures one set of that many replicas instead, which takes some minutes.
+// With REPLICAS=500, it measures sets of that many replicas instead, which takes some minutes.
 import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
@@ -38,7 +39,9 @@ const kubectl = (input: string | Buffer, ...args: string[]) =>
 kubectl(execFileSync(process.execPath, [program, 'manifests', '--crds']), 'apply', '--server-side', '-f', '-');
 startScheduler(workspace, plane);
 const flags = [`--kubeconfig=${plane.kubeconfig}`, '--log-level=error'];
-const controller = spawn(process.execPath, [program, 'controller', ...flags], { stdio: 'inherit' });
+const startController = (...more: string[]) =>
+  spawn(process.execPath, [program, 'controller', ...flags, ...more], { stdio: 'inherit' });
+let controller = startController();
 process.on('exit', () => controller.kill('SIGKILL'));
 
 function put(object, namespace = '') {
@@ -170,31 +173,31 @@ async function measureOrder(): Promise<void> {
   );
 }
 
-/** A set of many replicas, each of a leader and nine workers that start after it. */
+/** Sets of many replicas, each of a leader and nine workers: first in any order, and then the workers after the leader. */
 async function measureReplicas(): Promise<void> {
   const count = REPLICAS * 10;
   const plain = await secondsToReady(deployment(count), count);
-  const [before, start] = [usage().seconds, performance.now()];
-  const pods = await secondsToReady(
-    set([clique('leader', 1), clique('worker', 9)], IN_ORDER, { replicas: REPLICAS }),
-    count,
-    0,
-  );
-  const address = {
-    type: knownType('tideway.dev/v1alpha1', 'PodCliqueSet'),
-    namespace: `bench-${namespaces - 1}`,
-    name: 'p',
-  };
-  while (!conditionOf((await cluster.get(address))!, 'Ready')?.isTrue) await sleep(250);
-  const whole = (performance.now() - start) / 1000;
-  const { seconds, megabytes } = usage();
-  console.log(
-    `${count} pods to Ready: a Deployment ${plain.toFixed(1)} s, ${REPLICAS} replicas ${pods.toFixed(1)} s, ` +
-      `ratio ${(pods / plain).toFixed(2)} (target 2.5); the set is Ready after ${whole.toFixed(1)} s`,
-  );
-  console.log(
-    `The controller took ${(seconds - before).toFixed(1)} s of CPU, and at most ${megabytes} MB (target 400)`,
-  );
+  console.log(`${count} pods to Ready: a Deployment ${plain.toFixed(1)} s`);
+  for (const [name, order] of Object.entries({ unordered: {}, ordered: IN_ORDER })) {
+    const body = set([clique('leader', 1), clique('worker', 9)], order, { replicas: REPLICAS });
+    const before = usage().seconds;
+    const pods = await secondsToReady(body, count, 0);
+    const [type, start] = [knownType(body.apiVersion, body.kind), performance.now()];
+    const address = { type, namespace: `bench-${namespaces - 1}`, name: body.metadata.name };
+    while (!conditionOf((await cluster.get(address))!, 'Ready')?.isTrue) await sleep(250);
+    const { seconds, megabytes } = usage();
+    console.log(
+      `${REPLICAS} ${name} replicas ${pods.toFixed(1)} s, ratio ${(pods / plain).toFixed(2)} (target 2.5), ` +
+        `and the set ${((performance.now() - start) / 1000).toFixed(1)} s later; ` +
+        `the controller took ${(seconds - before).toFixed(1)} s of CPU and at most ${megabytes} MB (target 400)`,
+    );
+    await sleep(10_000);
+    // The next controller does not cache these pods.
+    controller.kill();
+    await once(controller, 'exit');
+    if (order !== IN_ORDER) controller = startController(`--watch-namespace=bench-${namespaces}`);
+    await sleep(5000);
+  }
 }
 
 /** The controller's processor time and peak memory. Only Linux tells them. */

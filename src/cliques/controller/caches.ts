@@ -104,12 +104,17 @@ export class Caches {
   }
 
   replica(set: LiveObject, index: number): Replica {
-    const observe = (): Replica => observeReplica(set, index, {
-      cliques: this.childrenOf(set, this.cliques, index),
-      groups: this.childrenOf(set, this.groups, index),
-      podsOf: (clique) => this.#podsByOwner(clique.metadata.uid),
-    });
-    return cached(cached(this.#observed, set, () => new Map<number, Replica>()), index, observe);
+    const observe = (): Replica =>
+      observeReplica(set, index, {
+        cliques: this.childrenOf(set, this.cliques, index),
+        groups: this.childrenOf(set, this.groups, index),
+        podsOf: (clique) => this.#podsByOwner(clique.metadata.uid),
+      });
+    return cached(
+      cached(this.#observed, set, () => new Map<number, Replica>()),
+      index,
+      observe,
+    );
   }
 
   hasQuota({ metadata }: LiveObject): boolean {

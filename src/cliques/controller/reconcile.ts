@@ -34,6 +34,7 @@ import { isConflict, throwFirst } from './writer.ts';
 
 /** Limits child status writes in one reconcile, so that the set's own stays fresh. Each write requeues the set. */
 const MOST_STATUSES = 200;
+const MANY_REPLICAS = 50;
 
 /** Validates a set's spec, manages its finalizer, and writes its status and its children's. */
 export async function reconcileSet(
@@ -143,10 +144,16 @@ interface Task {
   readonly requestsStop?: boolean;
 }
 
+/** For each new pod that a Service selects, Kubernetes scans all pods of the namespace. So in a large set it comes last. */
+async function syncServiceBeforePods(context: ReplicaContext, replica: Replica): Promise<void> {
+  if (replica.template.replicas < MANY_REPLICAS) await syncService(context, replica);
+}
+
 const TASKS: readonly Task[] = [
   { code: 'TakeoverFailed', run: releaseGroveFinalizers, runsIfInvalid: true },
   { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
   { code: 'DeviceReleaseFailed', run: releaseDevices, runsIfInvalid: true },
+  { code: 'ServiceFailed', run: syncServiceBeforePods },
   { code: 'ScalingGroupFailed', run: syncScalingGroups },
   { code: 'PodGangFailed', run: syncPodGangs, runsIfInvalid: true },
   { code: 'PodGroupFailed', run: syncPodGroups },
@@ -161,7 +168,6 @@ const TASKS: readonly Task[] = [
   { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
   { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },
   { code: POD_CREATION_FAILED, run: createMissingPods, runsIfInvalid: true },
-  // It comes last, since Kubernetes scans the namespace's pods for each new pod that a Service selects.
   { code: 'ServiceFailed', run: syncService },
 ];
 

@@ -88,9 +88,14 @@ export class ClaimReferee {
 
   /** The claim of all replicas may stay while the set has none. */
   mismatch(): string | undefined {
-    const due = new Set(this.#all('Pod').filter(isActive).flatMap((pod) => this.#dueTo(pod)));
+    const due = new Set(
+      this.#all('Pod')
+        .filter(isActive)
+        .flatMap((pod) => this.#dueTo(pod)),
+    );
     const found = this.#all('ResourceClaim').map(({ metadata }) => metadata.name);
-    const wrong = [...due].find((name) => !found.includes(name)) ?? found.find((name) => !due.has(name) && name !== 'p-all-x');
+    const wrong =
+      [...due].find((name) => !found.includes(name)) ?? found.find((name) => !due.has(name) && name !== 'p-all-x');
     return wrong && `ResourceClaim ${wrong} is ${due.has(wrong) ? 'missing' : 'left'}`;
   }
 }

@@ -75,8 +75,14 @@ export class CliqueReferee {
         const isLetThrough = (isHeld: (pod: any) => boolean) => !isHeld(after) && (!before || isHeld(before));
         // In a scaled gang, a PodClique that is still as Grove wrote it waits for nothing outside its group.
         const owner = this.objects.get(`PodClique ${cliqueOf(after)}`);
-        const isAsGroves = labelOf(after, 'base-podgang') && owner?.metadata.uid === after.metadata.ownerReferences[0].uid && !owner.metadata.annotations?.['tideway.dev/applied-hash'];
-        const due = [...(isLetThrough(isWaiting) && !isAsGroves ? toStart : []), ...(isLetThrough(isGated) ? toPlace : [])];
+        const isAsGroves =
+          labelOf(after, 'base-podgang') &&
+          owner?.metadata.uid === after.metadata.ownerReferences[0].uid &&
+          !owner.metadata.annotations?.['tideway.dev/applied-hash'];
+        const due = [
+          ...(isLetThrough(isWaiting) && !isAsGroves ? toStart : []),
+          ...(isLetThrough(isGated) ? toPlace : []),
+        ];
         for (const { count, of, are } of due.filter(isMissed)) complain(`${count} of ${of} were not ${are}`);
         return answer;
       },

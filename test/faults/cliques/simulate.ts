@@ -100,7 +100,9 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     };
     const miscounted = Object.keys(counts).find((kind) => all(kind).length !== counts[kind]);
     if (miscounted) return `the count of ${miscounted} is ${all(miscounted).length}`;
-    return holds(set, 'Ready') ? (takeover?.unlisted() ?? claims?.mismatch()) : `the set is not Ready: ${JSON.stringify(set.status)}`;
+    return holds(set, 'Ready')
+      ? (takeover?.unlisted() ?? claims?.mismatch())
+      : `the set is not Ready: ${JSON.stringify(set.status)}`;
   }
 
   function leftover(): string | undefined {
