@@ -11,6 +11,7 @@ import { rollBack, type Rollback } from '../engine/rollback.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
+import { isOwnedByStack } from '../revision/ownership.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
 import type { RenderSource } from './source-renderer.ts';
 export const DEFAULT_TIMEOUT = 600_000;
@@ -55,8 +56,9 @@ export async function applyRequest(
   let isFirstInstall = false;
   const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
     if (!prepared.isMidRun) isFirstInstall = !prepared.ledger;
-    for (const [key, live] of prepared.found.entries()) if (live) existing.add(key);
-    if (!options.skipDryRun) await tryOnServer(new Requests(clients, { signal }), prepared, options);
+    // In mid-run, what the stack owns may be the work of this very run.
+    for (const [key, live] of prepared.found.entries()) if (live && !(prepared.isMidRun && isOwnedByStack(live, request.id))) existing.add(key);
+    if (!options.skipDryRun && !prepared.isMidRun) await tryOnServer(new Requests(clients, { signal }), prepared, options);
     await options.approve?.(prepared, signal);
   };
   const outcome = await applyStack(clients, request, { ...options, failEarly: true, approve });

@@ -17,7 +17,7 @@ export async function withClients<T>(
   options: ConnectionOptions,
   work: (clients: Clients, namespace: string) => Promise<T>,
 ): Promise<T> {
-  const { cluster, namespace } = await connect(options);
+  const { cluster, namespace, context: current } = await connect(options);
   const destinations = new Map<string | undefined, Cluster>([[undefined, cluster]]);
   try {
     for (const mapping of options.destination ?? []) {
@@ -26,7 +26,7 @@ export async function withClients<T>(
     }
     const destination = (name: string | undefined): Cluster | undefined => destinations.get(name);
     return await work(
-      { cluster, destination, clock: systemClock, rules: shippedRules() },
+      { cluster, destination, context: current, clock: systemClock, rules: shippedRules() },
       options.namespace ?? namespace,
     );
   } finally {

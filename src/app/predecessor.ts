@@ -1,5 +1,5 @@
 import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
-import { importHelmRelease, type ImportedRelease } from '../engine/adopt/imported-release.ts';
+import { importHelmRelease, underOwner, type ImportedRelease } from '../engine/adopt/imported-release.ts';
 import { fallbackOn, type Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
 import { LoadMessages } from '../load/result/result.ts';
@@ -17,17 +17,28 @@ export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRel
   return readStoredHelmRelease(requests, id).catch(fallbackOn([403], undefined));
 }
 
-/** The objects of a release, as what the stack takes over. */
-export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<ImportedRelease> {
-  const { name, namespace } = release.id;
-  const objectsIn = (texts: readonly string[], messages: LoadMessages): KubeObject[] => {
-    const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, messages));
-    const scopes = scopesOf(manifests);
-    return manifests.map((manifest) => place(manifest, { namespace }, scopes));
-  };
+/** The objects of a release, as what the stack takes over. A child stack's release has an `owner`. */
+export async function importRelease(
+  requests: Requests,
+  desired: Desired,
+  release: HelmRelease,
+  owner?: KubeObject,
+): Promise<ImportedRelease> {
+  const ofFailedUpgrades = objectsIn(release.id, release.failedTexts, new LoadMessages());
+  const imported = await importHelmRelease(requests, desired, { release, objects: helmObjectsOf(release), ofFailedUpgrades });
+  return owner ? underOwner(imported, owner) : imported;
+}
+
+/** The objects and hooks that Helm has recorded. */
+export function helmObjectsOf({ id, texts }: HelmRelease): KubeObject[] {
   const messages = new LoadMessages();
-  const objects = objectsIn(release.texts, messages);
+  const objects = objectsIn(id, texts, messages);
   throwIfAny(messages.problems);
-  const ofFailedUpgrades = objectsIn(release.failedTexts, new LoadMessages());
-  return importHelmRelease(requests, desired, { release, objects, ofFailedUpgrades });
+  return objects;
+}
+
+function objectsIn({ name, namespace }: StackId, texts: readonly string[], messages: LoadMessages): KubeObject[] {
+  const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, messages));
+  const scopes = scopesOf(manifests);
+  return manifests.map((manifest) => place(manifest, { namespace }, scopes));
 }

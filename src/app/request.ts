@@ -1,13 +1,12 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { HelmRelease } from '../engine/adopt/helm-release.ts';
-import { importRunningObjects } from '../engine/adopt/imported-release.ts';
+import { importRunningObjects, joinImports } from '../engine/adopt/imported-release.ts';
 import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import type { Head } from '../engine/ledger/format.ts';
 import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import type { Shortcuts } from '../engine/prepare/prepared-run.ts';
-import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { LoadMessages } from '../load/result/result.ts';
 import { notesOf } from '../model/chart-release.ts';
@@ -28,6 +27,7 @@ import {
 import type { OrderChoice } from './helm-order.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
+import { ChildReleases } from './releases/child-releases.ts';
 import { reuseWarnings, valuesToReuse } from './reused-values.ts';
 import { SourceLookups } from './source-lookups.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './source-renderer.ts';
@@ -71,14 +71,11 @@ export async function requestFromSource(
 ): Promise<RenderedRequest> {
   const { signal } = options;
   const requests = new Requests(clients, { signal });
-  const cluster = new SourceLookups(requests);
-  cluster.secrets.push(...(options.secrets ?? []));
+  const cluster = new SourceLookups(requests, id, [...(options.secrets ?? [])]);
   const work = (): Promise<RenderedRequest> =>
     buildRequest(requests, cluster, id, source, options).catch((error) => {
       if (!(error instanceof InputError) || cluster.secrets.length === 0) throw error;
-      // A template that fails may quote what it has looked up.
-      const mask = sentenceMaskerOf(cluster.secrets, new Set([id.name, id.namespace]));
-      throw new InputError(error.problems.map((problem) => ({ ...problem, message: mask(problem.message) })));
+      throw new InputError(error.problems.map((problem) => ({ ...problem, message: cluster.mask(problem.message) })));
     });
   if (!signal) return work();
   // The signal's reason replaces the error of a program that it killed.
@@ -109,37 +106,34 @@ async function buildRequest(
 
   const reuses = options.reuseValues || adopt;
   const reused = reuses ? valuesToReuse(id, head && (await ledger()), release, options) : undefined;
-  const renderer = new SourceRenderer(
-    { ...source, reused },
-    order,
-    cluster,
-    source.follow ? await ledger() : undefined,
-  );
+  const [{ follow }, { signal }] = [source, options];
+  const children = new ChildReleases({ id, requests, cluster, ledger, follow, order, adopt, rotate, signal, isLedgerWhole: !options.finish });
+  const renderer = new SourceRenderer({ ...source, reused }, order, cluster, follow ? await ledger() : undefined, children);
   let state = releaseStateOf(head, release);
   let first = await renderer.render(state);
   throwIfAny(encryptedEntryProblems(first.desired.entries));
   const ofReuse = reuseWarnings(id, first.desired.releases, options);
   const isChart = hasChart(first.desired);
   const hasHooks = first.desired.entries.some(({ object }) => isHook(object));
-  const predecessor = release
+  const own = release
     ? await importRelease(requests, first.desired, release)
     : !head && (adopt || isChart || hasHooks)
       ? await importRunningObjects(requests, id, first.desired, adopt)
       : undefined;
-  if (isChart && predecessor && !release) first = await renderer.render((state = { upgrade: true, revision: 2 }));
+  if (isChart && own && !release) first = await renderer.render((state = { upgrade: true, revision: 2 }));
 
   const latest = head && !head.deleting ? head.revisions.at(-1) : undefined;
   const isRecorded = ({ desired }: Rendering): boolean =>
     !!latest && !rerunHooks && digestOfDesired(finish(desired)) === latest.digest;
   const keeping: KeepOptions = {
-    ...{ requests, rotate, hasher: new PasswordHasher(options.signal) },
+    ...{ requests, rotate: children.otherRotations, hasher: new PasswordHasher(signal) },
     async recorded() {
       const whole = latest && (await ledger());
       return whole && declaredIn(whole.revision.entries);
     },
   };
   let settled: RenderingWithLiveValues = { ...first, generated: [], warnings: [] };
-  if (rotate.length > 0 || (isChart && !isRecorded(first))) {
+  if (keeping.rotate.length > 0 || (isChart && !isRecorded(first))) {
     settled = latest
       ? await nextRevision(first, renderer, state, keeping, isRecorded)
       : await keepGeneratedValues(first, renderer.at(state), keeping);
@@ -147,13 +141,20 @@ async function buildRequest(
   const { generated, varying, warnings } = settled;
   const { releases } = settled.desired;
   const desired = withSecretTexts({ ...finish(settled.desired), releases }, cluster.secrets);
+  const predecessor = joinImports(own, await children.imports(desired));
   const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
-    request: { id, desired, ...fromCluster, adopt, allowEmpty, allowDelete, wait, skipHooks, rerunHooks },
+    request: children.completed({ id, desired, ...fromCluster, adopt, allowEmpty, allowDelete, wait, skipHooks, rerunHooks }),
     notes: notesOf(releases),
     messages: first.messages,
-    warnings: [...first.messages.unread.map(({ message }) => message), ...first.passedOver, ...ofReuse, ...warnings],
+    warnings: [...loadWarnings(first.messages), ...first.passedOver, ...ofReuse, ...warnings, ...children.warnings],
   };
+}
+
+/** That a release is not selected is what the user asked for. */
+function loadWarnings({ unread, warnings }: LoadMessages): string[] {
+  const notes = [...unread.filter(({ code }) => code !== 'not-selected'), ...warnings.filter(({ code }) => code === 'unsupported-field')];
+  return notes.map(({ message }) => message);
 }
 
 /** A stack is first rendered as the revision that it is at: if that changes nothing, there is no next one. */

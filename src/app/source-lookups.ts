@@ -2,10 +2,17 @@ import { ApiError } from '../cluster/port.ts';
 import { clusterFor } from '../engine/clients/clients.ts';
 import type { Requests } from '../engine/clients/requests.ts';
 import { RELEASE_RECORD } from '../kube/helm-releases.ts';
-import type { ApiResponse, Capabilities } from '../load/config/load-options.ts';
+import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
+import type { ApiResponse, Capabilities, LiveOptions } from '../load/config/load-options.ts';
 import { refusal } from '../load/render/helm/api-proxy.ts';
 import { cached } from '../model/collections.ts';
-import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } from '../model/json.ts';
+import { fromJsonText, isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { StackId } from '../model/stack.ts';
+import { digestOf } from '../revision/digest.ts';
+import { base64Of } from '../revision/generated/compact-text.ts';
+import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
+import type { ClusterRead } from '../revision/release-record.ts';
 
 const PLURALS = { Secret: 'secrets', ConfigMap: 'configmaps' };
 const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;
@@ -16,14 +23,54 @@ const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;
  */
 export class SourceLookups {
   /** The Secrets that were read, whose values must be masked. */
-  readonly secrets: JsonObject[] = [];
+  readonly secrets: JsonObject[];
   readonly #requests: Requests;
+  readonly #id: StackId;
   readonly #objects = new Map<string, Promise<JsonObject | undefined>>();
   readonly #answers = new Map<string, Promise<ApiResponse>>();
   readonly #capabilities = new Map<string | undefined, Promise<Capabilities | undefined>>();
 
-  constructor(requests: Requests) {
+  constructor(requests: Requests, id: StackId, secrets: JsonObject[] = []) {
     this.#requests = requests;
+    this.#id = id;
+    this.secrets = secrets;
+  }
+
+  /** The cluster as it is by now. The Secrets that it reads are masked with these. */
+  afresh(requests: Requests): SourceLookups {
+    return new SourceLookups(requests, this.#id, this.secrets);
+  }
+
+  /** What a load needs of the cluster. */
+  live(): Pick<LiveOptions, 'read' | 'get' | 'capabilities' | 'secrets' | 'context'> {
+    const { read, get, capabilities } = this;
+    return { read, get, capabilities, secrets: () => this.secrets, context: this.#requests.clients.context };
+  }
+
+  /** A template that fails may quote what it has looked up. */
+  mask(message: string): string {
+    if (this.secrets.length === 0) return message;
+    return sentenceMaskerOf(this.secrets, new Set([this.#id.name, this.#id.namespace]))(message);
+  }
+
+  async digestAt(path: string, accept?: string): Promise<string> {
+    return digestOf((await this.get(path, accept)).body);
+  }
+
+  /** Whether the cluster gives the same answers as it gave to these reads. */
+  async answersAs(reads: readonly ClusterRead[]): Promise<boolean> {
+    const digests = await Promise.all(reads.map(({ path, accept }) => this.digestAt(path, accept)));
+    return reads.every(({ digest }, index) => digest === digests[index]);
+  }
+
+  /** Answers lookups as a cluster with these Secrets and ConfigMaps would, or one without them. */
+  finding(applied: Render, exist = true): LiveOptions['get'] {
+    const answers = new Map<string, ApiResponse>();
+    for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
+      const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
+      answers.set(path, exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'));
+    }
+    return async (path, accept) => answers.get(path) ?? this.get(path, accept);
   }
 
   readonly read = (kind: keyof typeof PLURALS, namespace: string, name: string): Promise<JsonObject | undefined> =>
@@ -84,6 +131,14 @@ export class SourceLookups {
 }
 
 /** The path at which `lookup` asks for a Secret or a ConfigMap. */
-export function lookupPath(kind: keyof typeof PLURALS, namespace: string, name: string): string {
+function lookupPath(kind: keyof typeof PLURALS, namespace: string, name: string): string {
   return `/api/v1/namespaces/${namespace}/${PLURALS[kind]}/${name}`;
+}
+
+function asStored(object: KubeObject): JsonObject {
+  const { stringData, ...body } = object.body;
+  const metadata = { ...(body.metadata as JsonObject), namespace: object.home };
+  if (object.type !== 'Secret') return { ...body, metadata };
+  const data = Object.fromEntries([...dataOf(object)].map(([key, value]) => [key, base64Of(value)]));
+  return { type: 'Opaque', ...body, metadata, data };
 }

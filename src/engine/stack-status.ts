@@ -195,7 +195,7 @@ function stackStatusOf(facts: StackFacts, now: number): StackStatus {
 }
 
 /** Whether an object in this state holds nothing up. */
-function isDone(state: ObjectState): boolean {
+export function isDone(state: ObjectState): boolean {
   return state === 'ready' || state === 'unverified' || state === 'deleted' || state === 'kept';
 }
 

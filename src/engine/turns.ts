@@ -2,12 +2,14 @@
 // revision is recorded again, and a new walk resumes from the ledger, as one does after a kill.
 import type { ObjectLifecycle } from '../graph/lifecycle.ts';
 import type { Plan } from '../graph/plan.ts';
+import { CRD } from '../kube/crd.ts';
 import type { Clock } from '../model/clock.ts';
 import { cached } from '../model/collections.ts';
 import type { EventId } from '../model/graph.ts';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isUnrendered } from '../revision/entry.ts';
+import { declaredIn, isUnrendered } from '../revision/entry.ts';
+import type { EntryState } from '../revision/state.ts';
 import { isTask } from '../revision/task-runs.ts';
 import { bestEffort } from './clients/deadline.ts';
 import type { ApplyRequest, Rerendering } from './prepare/prepare-apply.ts';
@@ -15,7 +17,7 @@ import type { PreparedRun } from './prepare/prepared-run.ts';
 import { turnsIn } from './prepare/late-releases.ts';
 import { maskedMessageOf } from './prepare/run-maskers.ts';
 import { ObjectFailure } from './walk/run-events.ts';
-import type { Perform } from './walk/walk.ts';
+import type { Perform, Walk } from './walk/walk.ts';
 
 /** A Job that deletes itself this soon might end and go unseen between two walks, so it gets this long to end first. */
 const BRIEF_LIFE = 30_000;
@@ -58,12 +60,13 @@ export class Turns {
   }
 
   /** Adds the turns to what a walk performs. `stop` ends that walk. */
-  around(prepared: PreparedRun, perform: Perform, ended: AbortSignal, stop: () => void): Perform {
+  around(prepared: PreparedRun, states: readonly EntryState[], walk: Walk, perform: Perform, stop: () => void): Perform {
     const turns = turnsIn(prepared);
     if (turns.size === 0) return perform;
     const jobs = new BriefJobs(prepared.layout.plan);
     const take = async (owner: KubeObject, isRendered: boolean): Promise<void> => {
-      const needed = await cached(this.#turns, owner.key, () => this.#rerender(owner)).catch((error) => {
+      const crds = declaredIn(prepared.revision.entries.filter(({ object }, at) => object.type === CRD && states[at]!.ready));
+      const needed = await cached(this.#turns, owner.key, () => this.#rerender(owner, crds)).catch((error) => {
         throw new ObjectFailure(owner, maskedMessageOf(prepared, error), { cause: error });
       });
       if (needed <= this.#walked) {
@@ -71,7 +74,7 @@ export class Turns {
         throw new ObjectFailure(owner, 'this revision was recorded before its chart could be rendered');
       }
       await bestEffort(this.#clock, BRIEF_LIFE, jobs.ended());
-      if (ended.aborted) return;
+      if (walk.ended.aborted) return;
       this.#isDue = true;
       stop();
     };
@@ -85,8 +88,8 @@ export class Turns {
     this.#closed.abort();
   }
 
-  async #rerender(owner: KubeObject): Promise<number> {
-    const rendering = await this.#render?.(owner, this.#closed.signal);
+  async #rerender(owner: KubeObject, crds: readonly KubeObject[]): Promise<number> {
+    const rendering = await this.#render?.(owner, crds, this.#closed.signal);
     return rendering ? this.#renderings.push({ key: owner.key, rendering }) : 0;
   }
 }

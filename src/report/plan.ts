@@ -10,6 +10,7 @@ import type { Dependent } from '../revision/deletion-policy.ts';
 import { chainJson, placeOf } from './chain.ts';
 import { diffOf } from './diff.ts';
 import { unappliedJson, unappliedLines } from './outcome.ts';
+import { renderedLaterJson, renderedLaterLines } from './releases.ts';
 import { counted, plain, type Colours } from './text-format.ts';
 
 const ACTION_COLOURS = {
@@ -46,6 +47,7 @@ export function planLines(preview: Preview, colours: Colours): string[] {
     ...diffs,
     ...(order.length > 0 ? ['Order:', ...order, ''] : []),
     ...kept,
+    ...renderedLaterLines(prepared, colours),
     ...unappliedLines(preview.unapplied, colours),
     summaryOf(preview),
   ];
@@ -71,6 +73,7 @@ export function planJson(preview: Preview): object {
     revision: prepared.revision.number,
     changes,
     kept: [...prepared.layout.kept].map(([object, reason]) => ({ object: identityOf(object), reason })),
+    renderedLater: renderedLaterJson(prepared),
     unapplied: unappliedJson(preview.unapplied),
     warnings: prepared.warnings.map(({ message, chain }) => ({ message, chain: chain && chainJson(chain) })),
   };

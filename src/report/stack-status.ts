@@ -2,6 +2,7 @@ import type { PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { StackStatus } from '../engine/stack-status.ts';
 import { chartLabel, type Chart } from '../model/chart-release.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
+import { releasesOf } from './releases.ts';
 import { statusJson } from './run.ts';
 import { capped, counted, plain, table } from './text-format.ts';
 
@@ -48,23 +49,6 @@ export function chartsCell(charts: readonly Chart[] = []): string {
   return capped(charts.map(chartLabel), MOST_CHARTS_NAMED).join(', ');
 }
 
-/** One line for a stack that is a chart, and a table for one that has several releases. */
-export function releaseLines({ prepared }: StackStatus): string[] {
-  const { releases = [] } = prepared.revision;
-  const [first, second] = releases;
-  if (!first) return [];
-  if (!second && first.owner === undefined) {
-    const { appVersion } = first.chart;
-    return [plain(`Chart: ${chartLabel(first.chart)}${appVersion ? `, app version ${appVersion}` : ''}`)];
-  }
-  const rows = releases.map(({ namespace, name, chart }) => [
-    `${namespace}/${name}`,
-    chartLabel(chart),
-    chart.appVersion ?? '',
-  ]);
-  return ['', ...table([['RELEASE', 'CHART', 'APP VERSION'], ...rows])];
-}
-
 export function objectTable({ objects }: StackStatus): string[] {
   const rows = objects.map(({ object, state, reason, drift }) => {
     const fields = state === 'missing' ? [] : capped(drift, MOST_FIELDS_NAMED);
@@ -79,6 +63,6 @@ export function stackStatusJson(stack: StackStatus): object {
   const byObject = new Map(
     objects.map(({ object, wait, ...rest }) => [object, { ...rest, waitsFor: wait && identityOf(wait.on) }]),
   );
-  const releases = prepared.revision.releases?.map(({ name, namespace, chart }) => ({ name, namespace, chart }));
+  const releases = prepared.revision.releases && releasesOf(stack);
   return { ...statusJson(prepared, status, states, byObject), running: isRunning, lastRun, next, releases };
 }

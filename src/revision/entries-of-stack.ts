@@ -60,13 +60,19 @@ function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {
   if (root.children.length === 0) return [];
   const declared = new Set(entries.map(({ object }) => object.key));
   return allStacks([root]).flatMap(({ owner, namespace: name, objects }) => {
-    if (!owner || !createsNamespace(owner) || objects.length === 0) return [];
-    const identity = { cluster: objects[0]!.cluster, group: '', kind: 'Namespace', namespace: '', name };
+    // A release may have its first objects only at its turn.
+    if (!owner || !createsNamespace(owner) || (objects.length === 0 && !isLocalRelease(owner))) return [];
+    const identity = { cluster: objects[0]?.cluster, group: '', kind: 'Namespace', namespace: '', name };
     if (declared.size === declared.add(keyOf(identity)).size) return [];
     const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
     const manifest = { ...identity, version: 'v1', labels: {}, annotations: {}, body, origin: owner.origin };
     return { object: place(manifest, { ...identity, namespace: root.namespace }, () => false), ensured: true };
   });
+}
+
+function isLocalRelease(owner: KubeObject): boolean {
+  const isRemote = ['kubeConfig', 'kubeContext'].some((field) => valueAt(owner.body, 'spec', field));
+  return isHelmRelease(owner) && owner.cluster === undefined && !isRemote;
 }
 
 function createsNamespace(owner: KubeObject): boolean {

@@ -12,6 +12,8 @@ export const ReleaseRecordSchema = v.object({
   inputs: v.optional(v.string()),
   /** What the chart asked of the cluster, with the digest of each answer. */
   reads: v.array(ReadSchema),
+  /** It may render differently from the same inputs and answers, as when it generates a value. */
+  varies: v.optional(v.boolean()),
 });
 
 export type ReleaseRecord = Readonly<v.InferOutput<typeof ReleaseRecordSchema>>;

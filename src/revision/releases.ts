@@ -78,7 +78,7 @@ export function continuing(
       areSameObjects(objectsAt(former.entries, before.get(key)), objectsAt(entries, after.get(key)));
     if (isSame) continueHooksOf(key);
     else states[index] = {};
-    if (!isRollback) continue;
+    if (!isSame && !isRollback) continue;
     const operation = isSame ? (past.release ?? release).operation : existed ? 'rollback' : 'install';
     entries[index] = { ...entries[index]!, release: { ...release, operation } };
   }

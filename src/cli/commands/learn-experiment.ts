@@ -26,13 +26,14 @@ export function run(flags: ConnectionOptions & ExperimentFlags): Promise<number>
   return withClients({ kubeconfig, context, namespace: flags.namespace }, async (clients, namespace) => {
     const startedAt = clients.clock.now();
     const source = { paths, namespace, follow: true, rules, root, ...chartOptionsOf(flags) };
-    const renderer = new SourceRenderer(source, 'needs', new SourceLookups(new Requests(clients)), undefined);
+    const id = { name: EXPERIMENT_STACK, namespace };
+    const renderer = new SourceRenderer(source, 'needs', new SourceLookups(new Requests(clients), id));
     const { desired, messages } = await renderer.render({ upgrade: false, revision: 1 });
     throwIfAny(encryptedEntryProblems(desired.entries));
     for (const { message } of messages.unread) printWarning(message);
 
     const onEvent = (event: ExperimentEvent): void => console.error(experimentLine(event));
-    const options = { id: { name: EXPERIMENT_STACK, namespace }, holder: leaseHolder(), settle, timeout, startedAt };
+    const options = { id, holder: leaseHolder(), settle, timeout, startedAt };
     const result = await untilInterrupted((signal) => experiment(clients, desired, { ...options, onEvent, signal }));
     const learned = learnedFrom(result);
     process.stdout.write(learnedRulesText(learned));

@@ -9,7 +9,8 @@ import {
 } from '../../controllers/find-stack.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import type { StackId } from '../../model/stack.ts';
-import { chartsCell, objectTable, releaseLines, stackStatusJson } from '../../report/stack-status.ts';
+import { releaseLines } from '../../report/releases.ts';
+import { chartsCell, objectTable, stackStatusJson } from '../../report/stack-status.ts';
 import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';

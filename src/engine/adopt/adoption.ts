@@ -10,7 +10,7 @@ import type { Revision } from '../../revision/revision.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { formerManagersOf } from './former-managers.ts';
-import { deleteHelmRecords } from './helm-release.ts';
+import { deleteHelmRecords, keepHelmCopy, type HelmRelease } from './helm-release.ts';
 import type { ImportedRelease } from './imported-release.ts';
 import { OwnershipChecker } from './ownership-checker.ts';
 
@@ -31,7 +31,7 @@ export async function planAdoption(
   { entries }: Revision,
   found: LiveObjects,
 ): Promise<Adoption> {
-  const ownership = new OwnershipChecker(requests, { id }, true, predecessor.release?.id);
+  const ownership = new OwnershipChecker(requests, { id }, true, helmReleasesOf(predecessor).map((release) => release.id));
   const keys = new Set(predecessor.entries.map(({ object }) => object.key));
   const objects = new Map<string, KubeObject>();
   const consider = async ({ object }: Entry): Promise<void> => {
@@ -70,5 +70,10 @@ export async function adoptObjects(
   };
   await Promise.all([...adoption.objects.values()].map(annotate));
   const { release } = adoption.predecessor;
-  if (release) await deleteHelmRecords(requests, id, release);
+  if (release) await keepHelmCopy(requests, id, release);
+  await Promise.all(helmReleasesOf(adoption.predecessor).map((each) => deleteHelmRecords(requests, each)));
+}
+
+function helmReleasesOf({ release, children = [] }: ImportedRelease): HelmRelease[] {
+  return [...(release ? [release] : []), ...children];
 }

@@ -93,11 +93,12 @@ export async function readStoredHelmRelease(requests: Requests, id: StackId): Pr
   return { id, records, current, wasDeployed: deployed !== undefined, ...first!, failedTexts };
 }
 
-/**
- * Deletes Helm's records of a release. A copy is kept beside the ledger, because nothing else has the chart's files.
- */
-export async function deleteHelmRecords(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
+/** Keeps a copy of Helm's record beside the ledger, because nothing else has the chart's files. */
+export async function keepHelmCopy(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
   await new SecretStore(requests, id).putSlice(HELM_COPY, release.packed);
+}
+
+export async function deleteHelmRecords(requests: Requests, release: HelmRelease): Promise<void> {
   // The newest record is deleted last, so that an interrupted run finds the same release again.
   for (const { type, metadata } of release.records) {
     const address = { type, namespace: release.id.namespace, name: metadata.name };

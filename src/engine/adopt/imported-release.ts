@@ -6,6 +6,7 @@ import { distinctBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { textAt } from '../../model/json.ts';
 import { labelsAndAnnotationsOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
+import { listed } from '../../model/phrases.ts';
 import type { StackId } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import type { Entry } from '../../revision/entry.ts';
@@ -28,6 +29,8 @@ export interface ImportedRelease {
   readonly releases?: Desired['releases'];
   readonly wasInstalled: boolean;
   readonly release?: HelmRelease;
+  /** The Helm releases that become child stacks. */
+  readonly children?: readonly HelmRelease[];
 }
 
 export interface ParsedRelease {
@@ -76,6 +79,36 @@ export async function importRunningObjects(
   if (!isWhole && !deployed.some(({ object }) => makesPods(object.type))) return undefined;
   const entries = running.map((found) => ({ object: asDeployed(found) }));
   return { source: 'the objects that were running', entries, wasInstalled: true };
+}
+
+/** The same Helm release, as the child stack of an owner. */
+export function underOwner({ release, entries, releases, ...rest }: ImportedRelease, owner: KubeObject): ImportedRelease {
+  return {
+    ...rest,
+    entries: [{ object: owner, virtual: true, opens: true }, ...entries.map((entry) => ({ ...entry, parent: 0 }))],
+    releases: releases?.map((each) => ({ ...each, owner: owner.key })),
+    children: [release!],
+  };
+}
+
+/** Joins what the child stacks take over with what the stack itself does, which has only the objects that they lack. */
+export function joinImports(own: ImportedRelease | undefined, parts: readonly ImportedRelease[]): ImportedRelease | undefined {
+  if (parts.length === 0) return own;
+  const entries: Entry[] = [];
+  for (const part of parts) {
+    const start = entries.length;
+    entries.push(...part.entries.map((entry) => (entry.parent === undefined ? entry : { ...entry, parent: start })));
+  }
+  const keys = new Set(entries.map(({ object }) => object.key));
+  const children = parts.flatMap((part) => part.children ?? []);
+  const names = [...(own?.release ? [own.release] : []), ...children].map(({ id }) => id.name);
+  return {
+    source: names.length === 1 ? parts[0]!.source : `Helm releases ${listed(names)}`,
+    entries: [...entries, ...(own?.entries ?? []).filter(({ object }) => !keys.has(object.key))],
+    releases: [own, ...parts].flatMap((part) => part?.releases ?? []),
+    wasInstalled: [own, ...parts].some((part) => part?.wasInstalled),
+    ...{ release: own?.release, children },
+  };
 }
 
 /** Builds the ledger of an imported release in memory. The next run stores it together with its own revision. */

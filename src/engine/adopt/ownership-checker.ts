@@ -7,6 +7,7 @@ import { cached } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { isOwnedByStack, owningStackIdOf, stackKeyOf } from '../../revision/ownership.ts';
+import type { Desired } from '../../revision/revision.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read-ledger.ts';
 import { GitOpsOwners } from './gitops-owners.ts';
@@ -21,6 +22,7 @@ export type AdoptPolicy = boolean | 'unmarked';
 interface Taker {
   readonly id: StackId;
   readonly operation?: Operation;
+  readonly revision?: Pick<Desired, 'releases'>;
 }
 
 export class OwnershipChecker {
@@ -28,15 +30,18 @@ export class OwnershipChecker {
   readonly #id: StackId;
   readonly #operation: Operation | undefined;
   readonly #adopts: AdoptPolicy;
-  readonly #release: StackId | undefined;
+  readonly #taken: ReadonlySet<string>;
+  /** The releases that are child stacks of this one. */
+  readonly #children: ReadonlySet<string>;
   readonly #reconcilers: GitOpsOwners;
   readonly #releases = new Map<string, Promise<boolean | undefined>>();
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
-  /** `release` is the Helm release that is being taken over. */
-  constructor(requests: Requests, { id, operation }: Taker, adopts: AdoptPolicy, release?: StackId) {
+  /** `taken` are the Helm releases that are being taken over. */
+  constructor(requests: Requests, { id, operation, revision }: Taker, adopts: AdoptPolicy, taken: readonly StackId[] = []) {
     this.#operation = operation;
-    this.#release = release;
+    this.#taken = new Set(taken.map(stackKeyOf));
+    this.#children = new Set(revision?.releases?.filter(({ owner }) => owner).map(stackKeyOf));
     this.#requests = requests;
     this.#id = id;
     this.#adopts = adopts;
@@ -67,14 +72,14 @@ export class OwnershipChecker {
   }
 
   /**
-   * A release can only be adopted whole, by the stack of its name. Otherwise Helm would still change and delete the
+   * A release can only be adopted whole, by the stack or the child stack of its name. Otherwise Helm would still change and delete the
    * object.
    */
   async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
     const release = releaseNamedOn(live);
     if (!release) return undefined;
-    if (this.#release && stackKeyOf(release) === stackKeyOf(this.#release)) return undefined;
-    const isOwnName = stackKeyOf(release) === stackKeyOf(this.#id);
+    if (this.#taken.has(stackKeyOf(release))) return undefined;
+    const isOwnName = stackKeyOf(release) === stackKeyOf(this.#id) || this.#children.has(stackKeyOf(release));
     if (isOwnName && this.#adopts !== true) {
       return `belongs to Helm release ${release.name}; ${this.#adviceToAdopt('the release')}`;
     }

@@ -9,6 +9,8 @@ export interface Clients {
   readonly cluster: Cluster;
   /** Returns the cluster of a destination, if it can be reached. By default only `cluster` is used. */
   readonly destination?: (name: string | undefined) => Cluster | undefined;
+  /** The name of the kubeconfig context that `cluster` came from. */
+  readonly context?: string;
   readonly clock: Clock;
   /** Rules about operators that apply in addition to a revision's own. */
   readonly rules: readonly Rule[];

@@ -70,8 +70,11 @@ export interface ApplyRequest
   readonly predecessor?: ImportedRelease;
   /** Returns a reason to keep an object that is no longer desired, if there is one. */
   readonly spares?: (object: KubeObject) => string | undefined;
-  /** Renders a release at its turn. It gives nothing if that changes nothing, and otherwise all renders so far. */
-  readonly atTurn?: (owner: KubeObject, signal: AbortSignal) => Promise<Rerendering | undefined>;
+  /**
+   * Renders a release at its turn, when `crds` are established. It gives nothing if that changes nothing, and otherwise
+   * the stack with all such renders so far.
+   */
+  readonly atTurn?: (owner: KubeObject, crds: readonly KubeObject[], signal: AbortSignal) => Promise<Rerendering | undefined>;
   /** Why each release that is not rendered failed, by key. It is an error if nothing comes before that release. */
   readonly unrendered?: ReadonlyMap<string, Problem>;
   /** The keys of the releases that are not selected. */
@@ -171,8 +174,9 @@ function revisionFor(
   if (former?.digest === digest && !ledger!.head.deleting && !isForced) {
     // The input has more accurate line numbers than the ledger.
     const entries = former.entries.map((entry, index) => {
-      const { release } = entry;
-      return { ...entry, ...desired.entries[index], ...(release && { release }), run: entry.run };
+      const merged = { ...entry, ...desired.entries[index], run: entry.run };
+      const { operation } = entry.release ?? {};
+      return operation && merged.release ? { ...merged, release: { ...merged.release, operation } } : merged;
     });
     const rules = [...former.rules.filter(({ source }) => source), ...desired.rules];
     const { releases, secretTexts } = haveSameReleases(former.releases, desired.releases) ? former : desired;

@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
+import type { Destination } from '../../kube/placement.ts';
 import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import type { Advise } from '../../model/advice.ts';
 import type { UserValues } from '../../model/chart-release.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
+import type { Content } from '../result/result.ts';
 import type { ChartOptions } from './chart-options.ts';
 import type { Target } from './target.ts';
 
@@ -66,6 +69,8 @@ export interface Capabilities {
 export interface LiveOptions {
   readonly upgrade: boolean;
   readonly revision: number;
+  /** The kubeconfig context of the default cluster, which a helmfile may name. */
+  readonly context?: string;
   /** Answers what Helm asks of the API server. It throws if the server does not answer. */
   readonly get: (path: string, accept?: string) => Promise<ApiResponse>;
   /** Returns a destination cluster's capabilities, or `undefined` if no context is mapped to it. */
@@ -78,6 +83,27 @@ export interface LiveOptions {
   readonly revealsPasswords?: boolean;
   /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
+  /** Reads each child stack that is a Helm release, by calling `read` as often as it needs. */
+  readonly readRelease?: (owner: KubeObject, read: ReadRelease, live: LiveOptions) => Promise<ReleaseContent>;
+  /** Is asked before Helm is run. If it says no, the chart gives no manifests. */
+  readonly shouldRender?: (inputs: ChartInputs) => boolean;
+}
+
+export type ReleaseContent = Content & Destination;
+export type ReadRelease = (live: LiveOptions) => Promise<ReleaseContent>;
+
+/** What a chart's output depends on. Each flag is set unless its files show otherwise. */
+export interface ChartInputs {
+  readonly name: string;
+  readonly namespace: string;
+  /** Of its files, its values and Helm's version. */
+  readonly digest: string;
+  readonly asksForApis: boolean;
+  readonly looksUp: boolean;
+  /** Two renders may differ. */
+  readonly mayVary: boolean;
+  /** Two renders may agree today, and differ tomorrow. */
+  readonly mayAge: boolean;
 }
 
 /** Returns the capabilities of a destination, from the cluster itself or from a snapshot of the default one. */

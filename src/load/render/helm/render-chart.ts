@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
 import type { SecretValue } from '../../../kube/secrets/values.ts';
-import { chartIn } from '../../../model/chart-release.ts';
+import { chartIn, type ChartRelease } from '../../../model/chart-release.ts';
 import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { LiveOptions } from '../../config/load-options.ts';
@@ -11,7 +11,7 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
-import { LoadMessages, owningFiles, renderFailed, type Content } from '../../result/result.ts';
+import { LoadMessages, owningFiles, renderFailed, withoutManifests, type Content } from '../../result/result.ts';
 import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import type { Release, Values } from '../release.ts';
@@ -20,7 +20,9 @@ import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { isSyntaxError, withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
+import { chartInputsOf } from './chart-inputs.ts';
 import { givenValues } from './given-values.ts';
+import { helmVersion } from './helm-version.ts';
 import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 import { postRendered } from './post-renderer.ts';
@@ -33,6 +35,7 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
   const sandbox = new Sandbox(context);
   const absent = new MissingDependencies(context);
   const { omissions } = absent;
+  const shouldRender = context.options.live?.shouldRender;
   const render = async (): Promise<Content> => {
     const chart = await copyChart(sandbox, 'chart', release.chart, context, absent);
     if (release.defaults !== undefined) sandbox.write('chart/values.yaml', release.defaults);
@@ -46,6 +49,12 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const encodedNotes = Buffer.from(notes ?? '').toString('base64');
     if (notes) sandbox.write(`chart/${NOTES}`, `notes: {{ tpl (b64dec "${encodedNotes}") . | b64enc | quote }}`);
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
+    const recordWith = (rendered?: string): ChartRelease => {
+      const chart = chartIn(parseValue(sandbox.textOf(`chart/${CHART_FILE}`)!));
+      return { name: release.name, namespace: release.namespace, values, chart, notes: rendered };
+    };
+    if (shouldRender && !shouldRender(chartInputsOf(release, [await helmVersion(), ...flags], sandbox.contents)))
+      return { ...withoutManifests(sandbox.files), releases: [recordWith()] };
     const rendering = release.live
       ? renderLive(sandbox, args, release.live)
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
@@ -88,14 +97,11 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     messages.add(omissions.content(`The chart ${context.show(release.chart.path)}`, origin).messages);
     const rendered = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64');
     const final = release.postRenderer ? await postRendered(manifests, release, sandbox, context) : manifests;
-    const record = {
-      ...{ name: release.name, namespace: release.namespace, values },
-      chart: chartIn(parseValue(sandbox.textOf(`chart/${CHART_FILE}`)!)),
-      notes: rendered.toString().trim() || undefined,
-    };
+    const record = recordWith(rendered.toString().trim() || undefined);
     return { manifests: final, files: sandbox.files, messages, releases: [record] };
   };
-  return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
+  const owning = (): Promise<Content> => owningFiles(() => sandbox.files, render);
+  return shouldRender ? owning() : context.once(['helm', release], owning);
 }
 
 function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): string[] {
@@ -173,7 +179,7 @@ const FIRST_TEMPLATE = `chart/templates/${'0/'.repeat(40)}revision.yaml`;
 /** Renders with the cluster's version, API list and objects. It reads from the cluster and writes nothing. */
 async function renderLive(sandbox: Sandbox, args: (more: string[]) => string[], live: LiveOptions): Promise<string> {
   const helm = programPath('helm');
-  const isHelm3 = (await runProgram(helm, ['version', '--short'])).toString().startsWith('v3.');
+  const isHelm3 = (await helmVersion()).startsWith('v3.');
   // No flag sets the revision.
   sandbox.write(FIRST_TEMPLATE, `{{ $_ := set .Release "Revision" ${Math.trunc(live.revision)} }}`);
   const flags = [

@@ -9,7 +9,7 @@ const DEFAULT_NAME = /^helmfile\.ya?ml(\.gotmpl)?$/;
 const STATE_FILE = /\.ya?ml(\.gotmpl)?$/;
 
 /** Whether helmfile would look for a file or a folder of this name. */
-function hasHelmfileName(path: string): boolean {
+export function hasHelmfileName(path: string): boolean {
   return kindOfPath(path) === 'folder' ? basename(path) === HELMFILE_FOLDER : DEFAULT_NAME.test(basename(path));
 }
 
