@@ -106,7 +106,8 @@ async function measure(program: string, ...args: string[]) {
     return 'pending';
   });
   const env = { ...process.env, KUBECONFIG: plane.kubeconfig, KUBECACHEDIR: join(workspace.folder, 'cache') };
-  const run = (...command: string[]) => promisify(execFile)(command[0], command.slice(1), { cwd: workspace.folder, env });
+  const run = (...command: string[]) =>
+    promisify(execFile)(command[0], command.slice(1), { cwd: workspace.folder, env });
   const timed = async (): Promise<number> => {
     const start = performance.now();
     await run(program, ...args);
@@ -114,7 +115,9 @@ async function measure(program: string, ...args: string[]) {
   };
   // A Lease is how a run keeps others off, and is no part of what it deploys.
   const writes = (): number =>
-    readAuditLog(plane.auditLog).filter(({ user, resource, dryRun }) => user === 'admin' && resource !== 'leases' && !dryRun).length;
+    readAuditLog(plane.auditLog).filter(
+      ({ user, resource, dryRun }) => user === 'admin' && resource !== 'leases' && !dryRun,
+    ).length;
   try {
     const install = await timed();
     const { stdout } = await run('kubectl', 'get', 'monitors,pods', '--all-namespaces', '--output=name');

@@ -57,8 +57,10 @@ export async function applyRequest(
   const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
     if (!prepared.isMidRun) isFirstInstall = !prepared.ledger;
     // In mid-run, what the stack owns may be the work of this very run.
-    for (const [key, live] of prepared.found.entries()) if (live && !(prepared.isMidRun && isOwnedByStack(live, request.id))) existing.add(key);
-    if (!options.skipDryRun && !prepared.isMidRun) await tryOnServer(new Requests(clients, { signal }), prepared, options);
+    for (const [key, live] of prepared.found.entries())
+      if (live && !(prepared.isMidRun && isOwnedByStack(live, request.id))) existing.add(key);
+    if (!options.skipDryRun && !prepared.isMidRun)
+      await tryOnServer(new Requests(clients, { signal }), prepared, options);
     await options.approve?.(prepared, signal);
   };
   const outcome = await applyStack(clients, request, { ...options, failEarly: true, approve });

@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Requests } from '../engine/clients/requests.ts';
-import { readLedger } from '../engine/ledger/read-ledger.ts';
+import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { isHelmfileRelease } from '../kube/helmfile-release.ts';
 import { hasHelmfileName, isHelmfile } from '../load/sources/helmfile/find-helmfiles.ts';
@@ -19,13 +18,23 @@ export function stackNameFor(given: string, environment = process.env.HELMFILE_E
   if (!file) return undefined;
   const own = hasHelmfileName(file) ? '' : basename(file).replace(/\.ya?ml(\.gotmpl)?$/, '');
   const text = [basename(dirname(file)), own, environment === 'default' ? '' : environment].join('-');
-  return text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? 'helmfile';
+  return (
+    text
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-') ?? 'helmfile'
+  );
 }
 
 /** Two folders may have one name, and one helmfile must not prune the other's releases for that. */
-export async function requireOwnStack(requests: Requests, { id, desired, allowEmpty }: ApplyRequest): Promise<void> {
-  const recorded = declaredIn((await readLedger(requests, id))?.revision.entries ?? []);
-  const keys = new Set(desired.entries.map(({ object }) => object).filter(isHelmfileRelease).map(({ key }) => key));
+export function requireOwnStack(ledger: Ledger | undefined, { id, desired, allowEmpty }: ApplyRequest): void {
+  const recorded = declaredIn(ledger?.revision.entries ?? []);
+  const keys = new Set(
+    desired.entries
+      .map(({ object }) => object)
+      .filter(isHelmfileRelease)
+      .map(({ key }) => key),
+  );
   if (recorded.length === 0 || (allowEmpty && keys.size === 0) || recorded.some(({ key }) => keys.has(key))) return;
   throw new InputError(
     `Stack ${id.name} in namespace ${id.namespace} has none of this helmfile's releases, and may be another's. ` +

@@ -25,7 +25,11 @@ export async function importRelease(
   owner?: KubeObject,
 ): Promise<ImportedRelease> {
   const ofFailedUpgrades = objectsIn(release.id, release.failedTexts, new LoadMessages());
-  const imported = await importHelmRelease(requests, desired, { release, objects: helmObjectsOf(release), ofFailedUpgrades });
+  const imported = await importHelmRelease(requests, desired, {
+    release,
+    objects: helmObjectsOf(release),
+    ofFailedUpgrades,
+  });
   return owner ? underOwner(imported, owner) : imported;
 }
 

@@ -25,6 +25,7 @@ import {
   type RenderingWithLiveValues,
 } from './generated-values.ts';
 import type { OrderChoice } from './helm-order.ts';
+import { requireOwnStack } from './helmfile-name.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
 import { ChildReleases } from './releases/child-releases.ts';
@@ -38,6 +39,8 @@ export interface RequestOptions extends Shortcuts, Pick<ApplyRequest, 'rerunHook
   /** A chart among the paths starts from the values of the last revision. */
   readonly reuseValues?: boolean;
   readonly allowEmpty?: boolean;
+  /** The stack's name was worked out from a helmfile. */
+  readonly isNameDerived?: boolean;
   readonly allowDelete?: readonly string[];
   /** The Secrets and ConfigMaps whose generated values are to be made anew. */
   readonly rotate?: readonly string[];
@@ -107,8 +110,25 @@ async function buildRequest(
   const reuses = options.reuseValues || adopt;
   const reused = reuses ? valuesToReuse(id, head && (await ledger()), release, options) : undefined;
   const [{ follow }, { signal }] = [source, options];
-  const children = new ChildReleases({ id, requests, cluster, ledger, follow, order, adopt, rotate, signal, isLedgerWhole: !options.finish });
-  const renderer = new SourceRenderer({ ...source, reused }, order, cluster, follow ? await ledger() : undefined, children);
+  const children = new ChildReleases({
+    id,
+    requests,
+    cluster,
+    ledger,
+    follow,
+    order,
+    adopt,
+    rotate,
+    signal,
+    isLedgerWhole: !options.finish,
+  });
+  const renderer = new SourceRenderer(
+    { ...source, reused },
+    order,
+    cluster,
+    follow ? await ledger() : undefined,
+    children,
+  );
   let state = releaseStateOf(head, release);
   let first = await renderer.render(state);
   throwIfAny(encryptedEntryProblems(first.desired.entries));
@@ -141,10 +161,21 @@ async function buildRequest(
   const { generated, varying, warnings } = settled;
   const { releases } = settled.desired;
   const desired = withSecretTexts({ ...finish(settled.desired), releases }, cluster.secrets);
+  if (options.isNameDerived) requireOwnStack(await ledger(), { id, desired, allowEmpty });
   const predecessor = joinImports(own, await children.imports(desired));
   const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
-    request: children.completed({ id, desired, ...fromCluster, adopt, allowEmpty, allowDelete, wait, skipHooks, rerunHooks }),
+    request: children.completed({
+      id,
+      desired,
+      ...fromCluster,
+      adopt,
+      allowEmpty,
+      allowDelete,
+      wait,
+      skipHooks,
+      rerunHooks,
+    }),
     notes: notesOf(releases),
     messages: first.messages,
     warnings: [...loadWarnings(first.messages), ...first.passedOver, ...ofReuse, ...warnings, ...children.warnings],
@@ -153,7 +184,10 @@ async function buildRequest(
 
 /** That a release is not selected is what the user asked for. */
 function loadWarnings({ unread, warnings }: LoadMessages): string[] {
-  const notes = [...unread.filter(({ code }) => code !== 'not-selected'), ...warnings.filter(({ code }) => code === 'unsupported-field')];
+  const notes = [
+    ...unread.filter(({ code }) => code !== 'not-selected'),
+    ...warnings.filter(({ code }) => code === 'unsupported-field'),
+  ];
   return notes.map(({ message }) => message);
 }
 

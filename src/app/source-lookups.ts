@@ -68,7 +68,10 @@ export class SourceLookups {
     const answers = new Map<string, ApiResponse>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
       const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
-      answers.set(path, exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'));
+      answers.set(
+        path,
+        exist ? { status: 200, body: toJsonText(asStored(object)) } : refusal(404, 'NotFound', 'not found'),
+      );
     }
     return async (path, accept) => answers.get(path) ?? this.get(path, accept);
   }

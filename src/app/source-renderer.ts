@@ -26,7 +26,13 @@ export class SourceRenderer {
   #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. Without `children`, all charts are rendered as one release. */
-  constructor(source: RenderSource, order: OrderChoice, cluster: SourceLookups, ledger?: Ledger, children?: ChildReleases) {
+  constructor(
+    source: RenderSource,
+    order: OrderChoice,
+    cluster: SourceLookups,
+    ledger?: Ledger,
+    children?: ChildReleases,
+  ) {
     this.#source = source;
     this.#order = order;
     this.#cluster = cluster;
@@ -48,8 +54,10 @@ export class SourceRenderer {
     return {
       again: () => this.render(state),
       revealingPasswords: () => (this.#revealing ??= this.render(state, { revealsPasswords: true })),
-      after: (applied) => this.render({ ...state, upgrade: true }, { get: this.#cluster.finding(applied), isNew: undefined }),
-      before: (applied) => this.render({ ...state, upgrade: false }, { get: this.#cluster.finding(applied, false), isNew: () => true }),
+      after: (applied) =>
+        this.render({ ...state, upgrade: true }, { get: this.#cluster.finding(applied), isNew: undefined }),
+      before: (applied) =>
+        this.render({ ...state, upgrade: false }, { get: this.#cluster.finding(applied, false), isNew: () => true }),
     };
   }
 }

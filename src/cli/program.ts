@@ -8,6 +8,7 @@ import { defineCompletion } from './completion.ts';
 import { checkOutputs, CI_FORMATS } from './options/check-outputs.ts';
 import {
   formatOption,
+  helmfileCommand,
   lazyAction,
   namespaceOption,
   namespacesOption,
@@ -29,6 +30,7 @@ import {
   withWriteFlags,
 } from './options/flags.ts';
 import { accepting, defineHelmHints, withApplyFlags, withNoHooks, withShortcuts } from './options/helm-flags.ts';
+import { naming, OR_HELMFILE, withPathFlag } from './options/helmfile-argument.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();
@@ -114,7 +116,7 @@ function defineCheckCommands(program: Command): void {
     .option('--rules <file>', 'a rule file, besides the tideway.yaml in this folder; may be repeated', repeated)
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/health.ts')));
-  withCheckInput(program.command('graph'))
+  withPathFlag(withCheckInput(program.command('graph')), false)
     .description('print the order of one phase as Mermaid or DOT')
     .option('--as <deployer>', 'the deployer, as for check (default: detected)', deployerChoice)
     .addOption(new Option('--phase <phase>', 'the phase to draw').choices(['install', 'teardown']).default('install'))
@@ -136,15 +138,15 @@ const PARTS = ['values', 'manifest', 'notes'];
 
 /** The commands that run a stack or look at one. */
 function defineStackCommands(program: Command): void {
-  withRenderFlags(program.command('rehearse'))
+  withPathFlag(withRenderFlags(program.command('rehearse')), true)
     .description('install, update and tear down on a simulated cluster, and print the timeline')
-    .argument('<path...>', 'files, folders or charts; - is standard input')
+    .argument('[path...]', 'files, folders, helmfiles or charts; - is standard input')
     .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/rehearse.ts')));
-  withApplyFlags(withRunFlags(withChangeFlags(stackCommand(program, 'apply'))))
+  withApplyFlags(withRunFlags(withChangeFlags(helmfileCommand(program, 'apply', { readsSource: true }))))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
     .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
     .addOption(requireVerifiedOption())
@@ -153,13 +155,13 @@ function defineStackCommands(program: Command): void {
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/apply.ts')));
   withNoHooks(
-    accepting(withRunFlags(stackCommand(program, 'delete')), '--wait', '--ignore-not-found'),
+    accepting(withRunFlags(helmfileCommand(program, 'delete')), '--wait', '--ignore-not-found'),
     'run no delete hooks; also --no-hooks',
   )
     .alias('uninstall')
     .description('take a stack down in order, and wait until it is gone')
     .action(lazyAction(() => import('./commands/delete.ts')));
-  stackCommand(program, 'status', '[name]')
+  helmfileCommand(program, 'status', { isOptional: true })
     .description('show the state of one stack, or list all')
     .option('-A, --all-namespaces', 'list the stacks of every namespace')
     .option('--exit-code', 'exit with 1 unless the stack, or each one listed, is Ready with no drift')
@@ -178,7 +180,7 @@ function defineStackCommands(program: Command): void {
     .addOption(timeoutOption())
     .action(lazyAction(() => import('./commands/test.ts')));
 
-  withForce(withChangeFlags(stackCommand(program, 'plan')))
+  withForce(withChangeFlags(helmfileCommand(program, 'plan', { readsSource: true })))
     .description('show what apply would change, and in what order; write nothing')
     .option('--exit-code', 'exit with 3 if changes are pending')
     .action(lazyAction(() => import('./commands/plan.ts')));
@@ -201,9 +203,9 @@ function defineStackCommands(program: Command): void {
     .option('-y, --yes', 'do not ask')
     .action(lazyAction(() => import('./commands/forget.ts')));
 
-  withDestinations(withConnection(program.command('why')))
+  naming(withDestinations(withConnection(program.command('why'))), { takesAnything: true })
     .description('say why something is stuck, down to the root cause; it only reads')
-    .argument('<target>', 'a stack by its name, or any live object as KIND/NAME or KIND/NAMESPACE/NAME')
+    .argument('[target]', `a stack by its name, any live object as KIND/NAME or KIND/NAMESPACE/NAME, ${OR_HELMFILE}`)
     .addOption(namespaceOption('its namespace (default: that of the context)'))
     .option('--rules <file>', 'a rule file, besides the tideway.yaml in this folder; may be repeated', repeated)
     .addOption(formatOption())

@@ -31,6 +31,13 @@ export function childStatusesOf({ prepared, objects }: StackStatus): ChildStatus
     const rollout = isPending ? 'Pending' : holdup ? 'NotReady' : 'Ready';
     const teardown = holdup ? 'Deleting' : 'Deleted';
     const status = failed ? 'Failed' : prepared.operation === 'delete' ? teardown : rollout;
-    return { owner, status, holdup, revision: release?.revision, ready: parts.length - open.length, total: parts.length };
+    return {
+      owner,
+      status,
+      holdup,
+      revision: release?.revision,
+      ready: parts.length - open.length,
+      total: parts.length,
+    };
   });
 }

@@ -166,7 +166,10 @@ export class StackRun {
     if (plan === prepared.layout.plan) onWalk?.(view);
     const perform: Perform = (event) => executor.perform(event);
     const turns = plan === prepared.layout.plan ? this.#options.turns : undefined;
-    await walk.run(turns?.around(prepared, view.states, walk, perform, () => this.#stop.abort('interrupted')) ?? perform, stop);
+    await walk.run(
+      turns?.around(prepared, view.states, walk, perform, () => this.#stop.abort('interrupted')) ?? perform,
+      stop,
+    );
     await requests.settled(CLOSE_TIMEOUT);
     for (const error of walk.errors) {
       if (!(error instanceof ObjectFailure)) continue;

@@ -60,12 +60,20 @@ export class Turns {
   }
 
   /** Adds the turns to what a walk performs. `stop` ends that walk. */
-  around(prepared: PreparedRun, states: readonly EntryState[], walk: Walk, perform: Perform, stop: () => void): Perform {
+  around(
+    prepared: PreparedRun,
+    states: readonly EntryState[],
+    walk: Walk,
+    perform: Perform,
+    stop: () => void,
+  ): Perform {
     const turns = turnsIn(prepared);
     if (turns.size === 0) return perform;
     const jobs = new BriefJobs(prepared.layout.plan);
     const take = async (owner: KubeObject, isRendered: boolean): Promise<void> => {
-      const crds = declaredIn(prepared.revision.entries.filter(({ object }, at) => object.type === CRD && states[at]!.ready));
+      const crds = declaredIn(
+        prepared.revision.entries.filter(({ object }, at) => object.type === CRD && states[at]!.ready),
+      );
       const needed = await cached(this.#turns, owner.key, () => this.#rerender(owner, crds)).catch((error) => {
         throw new ObjectFailure(owner, maskedMessageOf(prepared, error), { cause: error });
       });

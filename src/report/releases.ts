@@ -20,7 +20,11 @@ interface ReleaseRow extends Partial<Pick<ChildStatus, 'status' | 'revision' | '
 export function releasesOf(stack: StackStatus): ReleaseRow[] {
   const { releases = [] } = stack.prepared.revision;
   const byOwner = groupBy(releases, ({ owner }) => owner);
-  const named = ({ name, namespace, chart }: Omit<ReleaseRow, keyof ChildStatus>): ReleaseRow => ({ name, namespace, chart });
+  const named = ({ name, namespace, chart }: Omit<ReleaseRow, keyof ChildStatus>): ReleaseRow => ({
+    name,
+    namespace,
+    chart,
+  });
   const children = childStatusesOf(stack).flatMap((child) => {
     const { owner, holdup: _holdup, ...state } = child;
     const charts = byOwner.get(owner.key) ?? (isHelmRelease(owner) ? [owner] : []);

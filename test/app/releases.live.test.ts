@@ -73,7 +73,10 @@ test('a release is rendered at its turn, waits for no other, and is upgraded onl
   const run = stack.startApply(path);
   await stack.awaitObject(`Widget.${group}`, 'w');
   await stack.patch('ConfigMap', 'slow', { data: { open: 'yes' } });
-  expect(await run.finished).toMatchObject({ code: 0, stdout: expect.stringMatching(/Ready at revision 1: 7 applied/) });
+  expect(await run.finished).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Ready at revision 1: 7 applied/),
+  });
   expect((await stack.writes()).filter((write) => write.includes('hook'))).toEqual(['apply configmaps/slow-hook']);
   expect(await writesOf(stack, () => stack.apply(path))).toEqual([]);
 
@@ -100,14 +103,20 @@ test('a run that is killed after a late render leaks nothing, and deletes only w
   const helmfile = helmfileOf(stack, {
     base: ['{{- with .Values.makes }}', configMap('"{{ . }}"'), '{{- end }}', configMap('base')],
     app: [
-      `{{- if not (${found('first')}) }}`, configMap('old'), '{{- end }}',
-      `{{- if ${found('second')} }}`, configMap('late', '{a: b}', gate), '{{- end }}',
+      `{{- if not (${found('first')}) }}`,
+      configMap('old'),
+      '{{- end }}',
+      `{{- if ${found('second')} }}`,
+      configMap('late', '{a: b}', gate),
+      '{{- end }}',
       configMap('app'),
     ],
   });
   const making = (makes?: string) => helmfile({ base: { values: [{ makes }] }, app: { needs: ['base'] } });
   expect((await stack.apply(making())).code).toBe(0);
-  expect(await stack.apply(making('first'), '--yes')).toMatchObject(failing(0, 'stderr', /kept .*old: the plan did not/));
+  expect(await stack.apply(making('first'), '--yes')).toMatchObject(
+    failing(0, 'stderr', /kept .*old: the plan did not/),
+  );
   expect(await stack.apply(making('first'))).toMatchObject(failing(2, 'stderr', /deletes 1 object: ConfigMap .*old/));
 
   const run = stack.startApply(making('second'), '--yes');
@@ -136,13 +145,15 @@ test('a chart that fails is refused at once if nothing comes before it, and othe
 
 test('--adopt takes over every release, with its passwords and without its hooks; the stack needs no name', async () => {
   const stack = new LiveStack((await LiveStack.create()).namespace, 'helmfile');
-  const secret = '{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}';
+  const secret =
+    '{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}';
   const path = helmfileOf(stack, {
     db: [secret, hook('migrate', 'post-install,post-upgrade')],
     web: [configMap('web', '{revision: "{{ .Release.Revision }}"}')],
   })({ web: { needs: ['db'] } });
   const env = { KUBECONFIG: plane.kubeconfig };
-  const helm = (...args: string[]) => promisify(execFile)('helm', [...args, '-n', stack.namespace], { env: { ...process.env, ...env } });
+  const helm = (...args: string[]) =>
+    promisify(execFile)('helm', [...args, '-n', stack.namespace], { env: { ...process.env, ...env } });
   await Promise.all(['db', 'web'].map((name) => helm('install', name, join(path, '..', name))));
   const contents = async () => [
     (await stack.get('Secret', 'db')).data,

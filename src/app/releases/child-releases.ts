@@ -27,6 +27,7 @@ import {
   INSTALL,
   isUnchanged,
   recordedReleases,
+  releaseKeyOf,
   stepAfter,
   type FormerRelease,
   type RecordedRelease,
@@ -75,9 +76,11 @@ export class ChildReleases {
 
   /** Stands between the loader and one release. `live` is how the stack as a whole is rendered. */
   readonly read = async (owner: KubeObject, read: ReadRelease, live: LiveOptions): Promise<ReleaseContent> => {
-    const recorded = (await (this.#recorded ??= this.#options.ledger().then(recordedReleases))).get(owner.key);
+    const recorded = (await (this.#recorded ??= this.#options.ledger().then(recordedReleases))).get(
+      releaseKeyOf(owner),
+    );
     if (recorded?.record && isHelmfileRelease(owner) && releaseSpecOf(owner).skipped) {
-      this.#unselected.set(owner.key, recorded);
+      this.#unselected.set(releaseKeyOf(owner), recorded);
       const { objects: manifests, releases } = recorded;
       return { manifests, releases, files: [], messages: new LoadMessages(), namespace: owner.namespace };
     }
@@ -86,16 +89,22 @@ export class ChildReleases {
     const renderer = await ReleaseRenderer.open({ owner, read, live: own, order: this.#options.order });
     // Another cluster is rendered for by its capabilities alone, with the rest of the stack.
     if (renderer.shell.cluster !== undefined) return read(live);
-    const release = await cached(this.#settled, `${owner.key} ${renderer.inputs}`, () => this.#settle(renderer, recorded));
-    this.#releases.set(owner.key, release);
-    return { ...renderer.shell, manifests: [...(release.overridden ?? []), ...release.objects], releases: release.releases };
+    const release = await cached(this.#settled, `${owner.key} ${renderer.inputs}`, () =>
+      this.#settle(renderer, recorded),
+    );
+    this.#releases.set(releaseKeyOf(owner), release);
+    return {
+      ...renderer.shell,
+      manifests: [...(release.overridden ?? []), ...release.objects],
+      releases: release.releases,
+    };
   };
 
   /** Gives each owner the record of its release. One that is not selected stays as the ledger has it. */
   withRecords(desired: Desired): Desired {
     const entries = desired.entries.map((entry) => {
-      const left = this.#unselected.get(entry.object.key);
-      const release = entry.opens && (left ?? this.#releases.get(entry.object.key))?.record;
+      const left = this.#unselected.get(releaseKeyOf(entry.object));
+      const release = entry.opens && (left ?? this.#releases.get(releaseKeyOf(entry.object)))?.record;
       return release ? { ...entry, object: left?.owner ?? entry.object, release } : entry;
     });
     return { ...desired, entries };
@@ -113,9 +122,9 @@ export class ChildReleases {
 
   /** The Helm releases that are taken over, each under its owner. */
   imports({ entries }: Desired): Promise<ImportedRelease[]> {
-    const imports = this.#among({ entries }).flatMap(({ helm, renderer, objects, releases }) => {
+    const imports = this.#among({ entries }).flatMap(({ owner, helm, renderer, objects, releases }) => {
       const desired = { ...renderer.desiredOf(objects), releases };
-      return helm ? importRelease(this.#options.requests, desired, helm, renderer.owner) : [];
+      return helm ? importRelease(this.#options.requests, desired, helm, owner) : [];
     });
     return Promise.all(imports);
   }
@@ -124,9 +133,12 @@ export class ChildReleases {
   completed(request: ApplyRequest): ApplyRequest {
     const { cluster, follow } = this.#options;
     const unrendered = new Map<string, Problem>();
-    for (const { renderer, failure } of this.#among(request.desired)) {
-      const { owner } = renderer;
-      if (failure) unrendered.set(owner.key, problemAt(owner.origin, cluster.mask(`${nameOf(owner)} was not read: ${failure.message}`)));
+    for (const { owner, failure } of this.#among(request.desired)) {
+      if (failure)
+        unrendered.set(
+          owner.key,
+          problemAt(owner.origin, cluster.mask(`${nameOf(owner)} was not read: ${failure.message}`)),
+        );
     }
     let { desired } = request;
     const rendering = (): Rerendering => {
@@ -134,8 +146,9 @@ export class ChildReleases {
       const generated = [request, ...releases].flatMap((part) => part.generated ?? []);
       return { desired, generated, varying: [request, ...releases].flatMap((part) => part.varying ?? []) };
     };
-    const atTurn: ApplyRequest['atTurn'] = async ({ key }, crds, signal) => {
-      const current = this.#releases.get(key)!;
+    const atTurn: ApplyRequest['atTurn'] = async (ofRun, crds, signal) => {
+      const current = this.#among(desired).find(({ owner }) => releaseKeyOf(owner) === releaseKeyOf(ofRun))!;
+      const { key } = current.owner;
       const later = await killingProgramsOn(signal, () => this.#again(current, crds, signal)).catch((error) => {
         throw new Error(cluster.mask(messageOf(error)));
       });
@@ -146,7 +159,7 @@ export class ChildReleases {
       const entries = withMembers(desired.entries, key, members);
       const others = desired.releases?.filter(({ owner }) => owner !== key) ?? [];
       const releases = [...others, ...(later.releases ?? []).map((release) => ({ ...release, owner: key }))];
-      this.#releases.set(key, later);
+      this.#releases.set(releaseKeyOf(ofRun), later);
       desired = withSecretTexts(this.withRecords({ ...desired, entries, releases }), cluster.secrets);
       return rendering();
     };
@@ -154,8 +167,11 @@ export class ChildReleases {
     return { ...request, ...rendering(), atTurn, unrendered, unselected: new Set(this.#unselected.keys()) };
   }
 
-  #among({ entries }: Pick<Desired, 'entries'>): ChildRelease[] {
-    return entries.flatMap(({ object, opens }) => (opens && this.#releases.get(object.key)) || []);
+  #among({ entries }: Pick<Desired, 'entries'>): (ChildRelease & { readonly owner: KubeObject })[] {
+    return entries.flatMap(({ object: owner, opens }) => {
+      const release = opens && this.#releases.get(releaseKeyOf(owner));
+      return release ? { ...release, owner } : [];
+    });
   }
 
   async #settle(renderer: ReleaseRenderer, recorded: RecordedRelease | undefined): Promise<ChildRelease> {
@@ -171,7 +187,11 @@ export class ChildReleases {
     try {
       let rendered = await renderAfter(former, renderer, options);
       // Its objects may be running although nothing records them, as after `forget`.
-      if (!recorded && !helm && (await importRunningObjects(requests, id, renderer.desiredOf(rendered.objects), adopt))) {
+      if (
+        !recorded &&
+        !helm &&
+        (await importRunningObjects(requests, id, renderer.desiredOf(rendered.objects), adopt))
+      ) {
         former = { objects: [], next: stepAfter(INSTALL) };
         rendered = await renderAfter(former, renderer, options);
       }
@@ -205,7 +225,13 @@ export class ChildReleases {
     // A release that is already on its next step stays on it.
     const { present, next } = current.former;
     const former = { objects, next, present: !failure && record.revision === present?.revision ? present : undefined };
-    const options = { requests, cluster, rotate: this.#options.rotate, hasher: new PasswordHasher(signal), recorded: objects };
+    const options = {
+      requests,
+      cluster,
+      rotate: this.#options.rotate,
+      hasher: new PasswordHasher(signal),
+      recorded: objects,
+    };
     // What it generated for the plan comes back as kept from there, which is no news.
     const { generated } = current;
     return { ...current, ...(await renderAfter(former, renderer, options)), generated, failure: undefined };
@@ -213,7 +239,11 @@ export class ChildReleases {
 }
 
 /** Renders a release as the step that it is at. If that changes it, it takes the next. */
-async function renderAfter(former: FormerRelease, renderer: ReleaseRenderer, options: RenderOptions): Promise<RenderedRelease> {
+async function renderAfter(
+  former: FormerRelease,
+  renderer: ReleaseRenderer,
+  options: RenderOptions,
+): Promise<RenderedRelease> {
   const { present, next } = former;
   if (present && present.revision !== next.revision) {
     const rendered = await renderer.render(present, options).catch((error) => {

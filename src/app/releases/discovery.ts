@@ -22,7 +22,12 @@ export async function awaitDiscovery(
       groups.flatMap((group) =>
         listAt(group, 'versions')
           .flatMap((version) => listAt(version, 'resources'))
-          .map((each) => typeOf({ group: textAt(group, 'metadata', 'name') ?? '', kind: textAt(each, 'responseKind', 'kind') ?? '' })),
+          .map((each) =>
+            typeOf({
+              group: textAt(group, 'metadata', 'name') ?? '',
+              kind: textAt(each, 'responseKind', 'kind') ?? '',
+            }),
+          ),
       ),
     );
     if (groups.length === 0 || served.every((crd) => types.has(typeDefinedBy(crd)))) return;

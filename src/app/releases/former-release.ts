@@ -2,7 +2,7 @@
 import { isTemplated } from '../../deployers/helm/annotations.ts';
 import type { HelmRelease } from '../../engine/adopt/helm-release.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { keyOf, type KubeObject } from '../../model/object.ts';
 import { isUnrendered, type Entry } from '../../revision/entry.ts';
 import type { ReleaseRecord } from '../../revision/release-record.ts';
 import { areSameObjects, membersByOwner } from '../../revision/releases.ts';
@@ -25,6 +25,11 @@ export interface RecordedRelease extends FormerRelease {
   readonly releases: Desired['releases'];
 }
 
+/** A HelmRelease that names no namespace has one in its key only if its CRD is in the input. This key always has. */
+export function releaseKeyOf(owner: KubeObject): string {
+  return keyOf({ ...owner, namespace: owner.home });
+}
+
 export function stepAfter({ revision }: Pick<ReleaseStep, 'revision'>): ReleaseStep {
   return { revision: revision + 1, operation: 'upgrade' };
 }
@@ -44,7 +49,7 @@ export function formerUnderHelm(release: HelmRelease): FormerRelease {
   return { objects, present, next: stepAfter({ revision: last.version }) };
 }
 
-/** The child stacks of a ledger, by the key of their owner. */
+/** The child stacks of a ledger, by `releaseKeyOf`. */
 export function recordedReleases(ledger: Ledger | undefined): Map<string, RecordedRelease> {
   if (!ledger || ledger.head.deleting) return new Map();
   const { entries, releases, number, operation } = ledger.revision;
@@ -62,9 +67,13 @@ export function recordedReleases(ledger: Ledger | undefined): Map<string, Record
       ...{ owner, record, releases: releases?.filter((each) => each.owner === owner.key) },
       objects: (members.get(owner.key) ?? []).map((member) => asRendered(entries[member]!)),
       present: opens && !tombstone && !isPending ? { revision: step.revision, operation: step.operation } : undefined,
-      next: isPending ? { revision: step.revision, operation: step.operation } : isInstalled ? stepAfter(step) : INSTALL,
+      next: isPending
+        ? { revision: step.revision, operation: step.operation }
+        : isInstalled
+          ? stepAfter(step)
+          : INSTALL,
     };
-    return [[owner.key, release]];
+    return [[releaseKeyOf(owner), release]];
   });
   return new Map(recorded);
 }

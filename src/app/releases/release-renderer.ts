@@ -78,7 +78,9 @@ export class ReleaseRenderer {
 
   /** A HelmRelease counts too, since it may patch what its chart gives. */
   get inputs(): string {
-    return digestOf([this.chart.digest, isHelmfileRelease(this.owner) || bodyDigestOf(this.owner), this.#order === 'helm'].join());
+    return digestOf(
+      [this.chart.digest, isHelmfileRelease(this.owner) || bodyDigestOf(this.owner), this.#order === 'helm'].join(),
+    );
   }
 
   async render(step: ReleaseStep, options: RenderOptions): Promise<RenderedRelease> {
@@ -92,7 +94,9 @@ export class ReleaseRenderer {
     const render = (more?: Partial<LiveOptions>): Promise<Rendering> => this.#once(step, { get, ...more });
     // Whether a trial render fails is of no interest, as long as it fails as bad input does.
     const trial = (more: Partial<LiveOptions>): Promise<Rendering> =>
-      render(more).catch((error) => Promise.reject(error instanceof UnreadSource ? new InputError(error.message) : (error as Error)));
+      render(more).catch((error) =>
+        Promise.reject(error instanceof UnreadSource ? new InputError(error.message) : (error as Error)),
+      );
     const { overridden, ...first } = await this.#once(step, { get });
     const names = new Set(first.desired.entries.flatMap(({ object }) => (isConfig(object) ? object.name : [])));
     const rotate = options.rotate.filter((name) => names.has(name));
@@ -110,7 +114,13 @@ export class ReleaseRenderer {
     const varies = this.chart.mayAge || (kept.varying?.length ?? 0) > 0;
     const sorted = [...reads.keys()].sort().map((key) => reads.get(key)!);
     const record = { ...step, inputs: this.inputs, reads: sorted, ...(varies && { varies }) };
-    return { ...kept, overridden, objects: desired.entries.map(({ object }) => object), releases: desired.releases, record };
+    return {
+      ...kept,
+      overridden,
+      objects: desired.entries.map(({ object }) => object),
+      releases: desired.releases,
+      record,
+    };
   }
 
   /** The release as if it were a stack of its own. */
@@ -120,7 +130,10 @@ export class ReleaseRenderer {
     return { entries: declaredEntries(stack, follow), rules: [], order: 'declared' };
   }
 
-  async #once({ revision }: ReleaseStep, more: Partial<LiveOptions>): Promise<Rendering & Pick<RenderedRelease, 'overridden'>> {
+  async #once(
+    { revision }: ReleaseStep,
+    more: Partial<LiveOptions>,
+  ): Promise<Rendering & Pick<RenderedRelease, 'overridden'>> {
     const shouldRender = ({ digest }: ChartInputs): boolean => {
       if (digest === this.chart.digest) return true;
       throw new InvalidSource('render-failed', 'its chart or its values have changed since this command began');

@@ -18,6 +18,7 @@ import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { withChartFlags } from './chart-flags.ts';
 import { withKubeContext, withUpgradeFlags } from './helm-flags.ts';
+import { naming, OR_HELMFILE, type Naming } from './helmfile-argument.ts';
 import { repeated } from './repeated.ts';
 
 export { repeated };
@@ -145,15 +146,24 @@ export interface ChangeFlags extends RenderFlags, WriteFlags, Shortcuts {
   readonly allowEmpty?: boolean;
 }
 
-export function stackCommand(program: Command, name: string, usage = '<name>'): Command {
-  return withStackName(program.command(name), usage);
+export function stackCommand(program: Command, name: string): Command {
+  return withStackName(program.command(name));
 }
 
-export function withStackName(command: Command, usage = '<name>'): Command {
+export function withStackName(command: Command): Command {
+  return withStackFlags(command).argument('<name>', "the stack's name", stackName);
+}
+
+/** A command whose stack may be given as a helmfile. */
+export function helmfileCommand(program: Command, name: string, how?: Naming): Command {
+  return naming(withStackFlags(program.command(name)), how).argument('[name]', `the stack's name, ${OR_HELMFILE}`);
+}
+
+function withStackFlags(command: Command): Command {
   withConnection(command)
     .addOption(namespaceOption("the stack's namespace (default: that of the context)"))
     .addOption(formatOption());
-  return withDestinations(command).argument(usage, "the stack's name", stackName);
+  return withDestinations(command);
 }
 
 function stackName(name: string): string {
@@ -177,9 +187,9 @@ export function withRenderFlags(command: Command): Command {
 
 export function withChangeFlags(command: Command): Command {
   return withUpgradeFlags(withWriteFlags(withRenderFlags(command)))
-    .requiredOption(
+    .option(
       '-f, --filename <path>',
-      'a file, a folder, a chart, REPOSITORY/CHART or oci://…; - is standard input; may be repeated',
+      'a file, a folder, a helmfile, a chart, REPOSITORY/CHART or oci://…; - is standard input; may be repeated',
       repeated,
     )
     .option('--repo <url>', 'the chart repository that has the chart which -f names')

@@ -1,5 +1,5 @@
 // A command that is given a helmfile needs no stack name.
-import { Argument, type Command } from 'commander';
+import type { Command } from 'commander';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { repeated } from './repeated.ts';
 
@@ -8,23 +8,16 @@ interface Given {
   readonly environment?: string;
 }
 
-/** Set on the flags if the stack's name was worked out from a helmfile. */
-export interface DerivedName {
-  readonly isNameDerived?: boolean;
-}
-
-export function stackOrHelmfile(description = "the stack's name", name = 'name'): Argument {
-  return new Argument(`[${name}]`, `${description}, or a helmfile (default: that of the helmfile which -f names)`);
-}
+export const OR_HELMFILE = 'or a helmfile (default: named after the helmfile that -f gives)';
 
 /** For a command that reads no source, and takes a helmfile only to know the stack's name. */
-export function withNamingFlags(command: Command): Command {
+function withNamingFlags(command: Command): Command {
   return command
     .option('-f, --filename <helmfile>', 'the helmfile that the stack was applied from with no name', repeated)
     .option('-e, --environment <name>', 'its environment (default: $HELMFILE_ENVIRONMENT, or default)');
 }
 
-interface Naming {
+export interface Naming {
   /** The command renders what -f names. */
   readonly readsSource?: boolean;
   readonly isOptional?: boolean;
@@ -34,7 +27,7 @@ interface Naming {
 
 /** Before the command runs, this makes its first argument the stack's name. */
 export function naming(command: Command, { readsSource, isOptional, takesAnything }: Naming = {}): Command {
-  return command.hook('preAction', async () => {
+  return (readsSource ? command : withNamingFlags(command)).hook('preAction', async () => {
     const { filename, environment } = command.opts<Given>();
     const [argument] = command.processedArgs as (string | undefined)[];
     const [path, other] = filename ?? (argument === undefined ? [] : [argument]);
@@ -57,9 +50,11 @@ export function naming(command: Command, { readsSource, isOptional, takesAnythin
 
 /** Lets -f name the paths of a command that takes them as arguments. */
 export function withPathFlag(command: Command, isRequired: boolean): Command {
-  return command.option('-f, --filename <path>', 'a path, as for apply; may be repeated', repeated).hook('preAction', () => {
-    const paths = command.processedArgs[0] as string[];
-    paths.push(...(command.opts<Given>().filename ?? []));
-    if (isRequired && paths.length === 0) command.error("error: missing required argument 'path'");
-  });
+  return command
+    .option('-f, --filename <path>', 'a path, as for apply; may be repeated', repeated)
+    .hook('preAction', () => {
+      const paths = command.processedArgs[0] as string[];
+      paths.push(...(command.opts<Given>().filename ?? []));
+      if (isRequired && paths.length === 0) command.error("error: missing required argument 'path'");
+    });
 }

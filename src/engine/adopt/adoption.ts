@@ -31,7 +31,12 @@ export async function planAdoption(
   { entries }: Revision,
   found: LiveObjects,
 ): Promise<Adoption> {
-  const ownership = new OwnershipChecker(requests, { id }, true, helmReleasesOf(predecessor).map((release) => release.id));
+  const ownership = new OwnershipChecker(
+    requests,
+    { id },
+    true,
+    helmReleasesOf(predecessor).map((release) => release.id),
+  );
   const keys = new Set(predecessor.entries.map(({ object }) => object.key));
   const objects = new Map<string, KubeObject>();
   const consider = async ({ object }: Entry): Promise<void> => {

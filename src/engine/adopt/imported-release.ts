@@ -82,7 +82,10 @@ export async function importRunningObjects(
 }
 
 /** The same Helm release, as the child stack of an owner. */
-export function underOwner({ release, entries, releases, ...rest }: ImportedRelease, owner: KubeObject): ImportedRelease {
+export function underOwner(
+  { release, entries, releases, ...rest }: ImportedRelease,
+  owner: KubeObject,
+): ImportedRelease {
   return {
     ...rest,
     entries: [{ object: owner, virtual: true, opens: true }, ...entries.map((entry) => ({ ...entry, parent: 0 }))],
@@ -92,7 +95,10 @@ export function underOwner({ release, entries, releases, ...rest }: ImportedRele
 }
 
 /** Joins what the child stacks take over with what the stack itself does, which has only the objects that they lack. */
-export function joinImports(own: ImportedRelease | undefined, parts: readonly ImportedRelease[]): ImportedRelease | undefined {
+export function joinImports(
+  own: ImportedRelease | undefined,
+  parts: readonly ImportedRelease[],
+): ImportedRelease | undefined {
   if (parts.length === 0) return own;
   const entries: Entry[] = [];
   for (const part of parts) {

@@ -38,7 +38,12 @@ export class OwnershipChecker {
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
   /** `taken` are the Helm releases that are being taken over. */
-  constructor(requests: Requests, { id, operation, revision }: Taker, adopts: AdoptPolicy, taken: readonly StackId[] = []) {
+  constructor(
+    requests: Requests,
+    { id, operation, revision }: Taker,
+    adopts: AdoptPolicy,
+    taken: readonly StackId[] = [],
+  ) {
     this.#operation = operation;
     this.#taken = new Set(taken.map(stackKeyOf));
     this.#children = new Set(revision?.releases?.filter(({ owner }) => owner).map(stackKeyOf));

@@ -74,7 +74,11 @@ export interface ApplyRequest
    * Renders a release at its turn, when `crds` are established. It gives nothing if that changes nothing, and otherwise
    * the stack with all such renders so far.
    */
-  readonly atTurn?: (owner: KubeObject, crds: readonly KubeObject[], signal: AbortSignal) => Promise<Rerendering | undefined>;
+  readonly atTurn?: (
+    owner: KubeObject,
+    crds: readonly KubeObject[],
+    signal: AbortSignal,
+  ) => Promise<Rerendering | undefined>;
   /** Why each release that is not rendered failed, by key. It is an error if nothing comes before that release. */
   readonly unrendered?: ReadonlyMap<string, Problem>;
   /** The keys of the releases that are not selected. */

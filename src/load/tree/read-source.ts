@@ -26,7 +26,14 @@ export async function readSource(owner: Manifest, parent: ParentStack): Promise<
   }
   if (!live?.readRelease || !isHelmRelease(owner)) return readByType(owner, parent);
   const read: ReadRelease = (own) => readByType(owner, { ...parent, context: context.with({ live: own }) });
-  return { ...(await live.readRelease(place(owner, parent, () => true), read, live)), deployer: 'helm' };
+  return {
+    ...(await live.readRelease(
+      place(owner, parent, () => true),
+      read,
+      live,
+    )),
+    deployer: 'helm',
+  };
 }
 
 async function readByType(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {

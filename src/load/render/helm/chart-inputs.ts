@@ -18,7 +18,9 @@ export function chartInputsOf(
   flags: readonly string[],
   contents: ReadonlyMap<string, Buffer>,
 ): ChartInputs {
-  const hash = createHash('sha256').update(JSON.stringify([name, flags.filter((flag) => flag !== '--skip-schema-validation')]));
+  const hash = createHash('sha256').update(
+    JSON.stringify([name, flags.filter((flag) => flag !== '--skip-schema-validation')]),
+  );
   const texts = [flags.join('\n')];
   let isPacked = false;
   for (const [file, content] of [...contents].sort(([a], [b]) => compareText(a, b))) {

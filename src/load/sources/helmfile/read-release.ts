@@ -53,7 +53,8 @@ async function render(owner: Manifest, declared: Declaration, parent: ParentStac
   const { kubeContext } = releaseSpecOf(owner);
   // A check takes a helmfile with one context to be for the default cluster. A deploy must be told which that is.
   const cluster =
-    kubeContext === live?.context || (options.lenient && owners.every((other) => releaseSpecOf(other).kubeContext === kubeContext))
+    kubeContext === live?.context ||
+    (options.lenient && owners.every((other) => releaseSpecOf(other).kubeContext === kubeContext))
       ? undefined
       : kubeContext;
   const [chart, { reference, ...values }] = await Promise.all([chartOf(declared, context), valuesOf(declared)]);
