@@ -148,7 +148,7 @@ function defineStackCommands(program: Command): void {
     .action(lazyAction(() => import('./commands/rehearse.ts')));
   withApplyFlags(withRunFlags(withChangeFlags(helmfileCommand(program, 'apply', { readsSource: true }))))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
-    .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
+    .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that succeeded')
     .addOption(requireVerifiedOption())
     .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
@@ -195,7 +195,7 @@ function defineStackCommands(program: Command): void {
     .action(lazyAction(() => import('./commands/get.ts')));
   withShortcuts(withRunFlags(withWriteFlags(stackCommand(program, 'rollback'))))
     .description('bring back an earlier revision, after showing what that changes')
-    .argument('[revision]', 'by default, the last that was ready before this one', revision)
+    .argument('[revision]', 'by default, the last that succeeded before this one', revision)
     .addOption(requireVerifiedOption())
     .action(lazyAction(() => import('./commands/rollback.ts')));
   stackCommand(program, 'forget')
