@@ -11,12 +11,12 @@ import { messageOf } from '../../model/problem.ts';
 import { observeReplica, type Replica } from '../model/replica.ts';
 import { inlineTemplatesOf } from '../model/sharing.ts';
 import { hashOf, templateOf } from '../model/template.ts';
-import { cliqueSetFaults } from '../model/validate.ts';
+import { cliqueSetFaults, INVALID } from '../model/validate.ts';
 import { claimManifest, CLAIMS } from './claim-templates.ts';
 import type { CliqueContext, ReplicaContext, TaskFailure } from './context.ts';
 import { syncPodGangs } from './pod-gangs.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
-import { childStatuses, INVALID, POD_CREATION_FAILED, setStatus } from './status.ts';
+import { childStatuses, POD_CREATION_FAILED, setStatus } from './status.ts';
 import { stepRollingUpdate, stopInOrder, terminateGangs } from './stop-cliques.ts';
 import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
 import {

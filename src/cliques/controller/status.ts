@@ -38,8 +38,8 @@ import { templateOf } from '../model/template.ts';
 import { cliqueWaits } from '../model/waits.ts';
 import type { TaskFailure } from './context.ts';
 import { setLabels } from './sync-children.ts';
+import type { NotReady, TopologyStatus } from './topologies.ts';
 
-export const INVALID = 'Invalid';
 export const POD_CREATION_FAILED = 'PodCreationFailed';
 export const BREACHED = 'MinAvailableBreached';
 /** This condition stays True once a clique has been scheduled, or a group healthy. Until then no gang is terminated. */
@@ -186,14 +186,6 @@ function updateProgress(replica: Replica, rollout: Rollout, now: number): JsonOb
 
 const MOST_ERRORS = 10;
 const LONGEST_MESSAGE = 2048;
-
-export type NotReady = Pick<DesiredCondition, 'reason' | 'message'>;
-
-export interface TopologyStatus {
-  readonly conditions: readonly DesiredCondition[];
-  /** Set if a replica is unavailable for want of a domain. */
-  readonly lack?: NotReady;
-}
 
 interface SetState {
   readonly set: LiveObject;

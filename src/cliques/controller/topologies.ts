@@ -11,9 +11,17 @@ import { domainWait } from '../model/packing.ts';
 import { isReplicaAvailable, type Replica } from '../model/replica.ts';
 import { gangSchedulerOf, templateOf } from '../model/template.ts';
 import { BINDING, topologyFaults, topologyOf, type Topology } from '../model/topology.ts';
-import { INVALID, type NotReady, type TopologyStatus } from './status.ts';
+import { INVALID } from '../model/validate.ts';
 
 const UNAVAILABLE = 'TopologyLevelsUnavailable';
+
+export type NotReady = Pick<DesiredCondition, 'reason' | 'message'>;
+
+export interface TopologyStatus {
+  readonly conditions: readonly DesiredCondition[];
+  /** Set if a replica is unavailable for want of a domain. */
+  readonly lack?: NotReady;
+}
 
 /** The bindings of one API, and the nodes. */
 export class Topologies {

@@ -19,6 +19,9 @@ import {
 import { BINDING, bindingFaults, constraintFaults } from './topology.ts';
 import { deviceFaults } from './validate-devices.ts';
 
+/** The reason in the Ready condition of a set that fails validation. */
+export const INVALID = 'Invalid';
+
 export interface CliqueFault {
   readonly path: Path;
   readonly message: string;
