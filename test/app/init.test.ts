@@ -60,14 +60,10 @@ test('values beside a chart are layered on the shared ones, and those that do no
   expect(rejected).toEqual([{ target: expect.stringContaining('huge'), why: expect.stringContaining('too large') }]);
 });
 
-test('a helmfile gives the release and the namespace', async () => {
+test('a helmfile is the target, and its chart is none', async () => {
   const releases = [{ name: 'web', namespace: 'shop', chart: './chart', values: ['live.yaml'] }];
   cd(checkout({ ...echoChart('chart'), 'live.yaml': { size: 1 }, 'helmfile.yaml': { releases } }));
-  expect((await init('default')).added.at(-1)).toMatchObject({
-    values: ['live.yaml'],
-    release: 'web',
-    namespace: 'shop',
-  });
+  expect((await init('default')).added).toEqual([{ path: 'helmfile.yaml', deployer: 'helmfile' }]);
 });
 
 test('a tideway.yaml with a mistake is left alone', async () => {

@@ -23,7 +23,9 @@ class Trial extends LiveStack {
     const { root, settings } = await loadWhole(folder, { paths: ['helmfile.yaml'], lenient: true });
     const result = checkTree(root, { rules: shippedRules(), settings, phases: [phase] });
     const isReal = ({ kind }) => kind !== 'Release';
-    const happenings = happeningsIn(result.graphs.get(phase)!).filter(isReal).map((one) => ({ ...one, after: one.after.filter(isReal) }));
+    const happenings = happeningsIn(result.graphs.get(phase)!)
+      .filter(isReal)
+      .map((one) => ({ ...one, after: one.after.filter(isReal) }));
 
     const { length: earlier } = await this.#seen();
     const env = { PATH: process.env.PATH, HOME: folder, KUBECONFIG: plane.kubeconfig };
@@ -41,19 +43,26 @@ class Trial extends LiveStack {
       const tooLate = observable.filter((first) => !(timeOf(first)! < timeOf(happening)!));
       expect(tooLate.map(labelOf), `what must precede ${labelOf(happening)}`).toEqual([]);
     }
-    const before = (name: string) => happenings.find((one) => one.name === name)!.after.map(labelOf).sort();
+    const before = (name: string) =>
+      happenings
+        .find((one) => one.name === name)!
+        .after.map(labelOf)
+        .sort();
     return { faults: faultsOf(result), succeeds: error === null, before };
   }
 
   /** Helm's requests without its own records, and the moments at which a Deployment's pod was made ready. */
   async #seen() {
     await this.writes();
-    return auditedWrites().flatMap(({ userAgent, status, dryRun, namespace, name, verb, resource, subresource, received }) => {
-      if (status >= 300 || dryRun || !(namespace === this.namespace || name.includes(this.namespace))) return [];
-      if (resource === 'pods' && subresource === 'status') return { label: `ready deployments/${name.split('-')[0]}`, received };
-      if (!/^helm/i.test(userAgent) || name.startsWith('sh.helm.')) return [];
-      return { label: `${verb === 'delete' ? 'deleting' : 'applied'} ${resource}/${name}`, received };
-    });
+    return auditedWrites().flatMap(
+      ({ userAgent, status, dryRun, namespace, name, verb, resource, subresource, received }) => {
+        if (status >= 300 || dryRun || !(namespace === this.namespace || name.includes(this.namespace))) return [];
+        if (resource === 'pods' && subresource === 'status')
+          return { label: `ready deployments/${name.split('-')[0]}`, received };
+        if (!/^helm/i.test(userAgent) || name.startsWith('sh.helm.')) return [];
+        return { label: `${verb === 'delete' ? 'deleting' : 'applied'} ${resource}/${name}`, received };
+      },
+    );
   }
 }
 
@@ -61,7 +70,13 @@ describe.concurrent('the model of helmfile, against helmfile 1', () => {
   test('nested files in turn, groups at once, wait and atomic, and destroy in reverse', async () => {
     const namespace = await freshNamespace('helmfile');
     const trial = new Trial(namespace);
-    const release = (name: string, more = {}) => ({ name, namespace, chart: `./${name}`, createNamespace: false, ...more });
+    const release = (name: string, more = {}) => ({
+      name,
+      namespace,
+      chart: `./${name}`,
+      createNamespace: false,
+      ...more,
+    });
     const folder = repository({
       ...chartsOf({
         base: [configMap('base')],
@@ -84,7 +99,9 @@ describe.concurrent('the model of helmfile, against helmfile 1', () => {
     });
     // No pod starts until the whole group is there, so helmfile must run it at once. That of `lazy` never does.
     const started = new Set<string>();
-    const kubelet = await runPods(cluster, namespace, (pod) => (started.has(pod.metadata.labels.app) ? 'ready' : 'pending'));
+    const kubelet = await runPods(cluster, namespace, (pod) =>
+      started.has(pod.metadata.labels.app) ? 'ready' : 'pending',
+    );
     const starting = (async () => {
       await expect.poll(() => trial.names('Deployment'), { timeout: 60_000 }).toHaveLength(3);
       for (const name of ['db', 'cache']) {
@@ -114,8 +131,17 @@ describe.concurrent('the model of helmfile, against helmfile 1', () => {
   test('a release that comes before its CRD fails, and is not tried again', async () => {
     const namespace = await freshNamespace('helmfile');
     const apiGroup = `${namespace}.example.com`;
-    const release = (name: string, needs: string[]) => ({ name, namespace, chart: `./${name}`, createNamespace: false, needs });
-    const charts = chartsOf({ crds: [definition(apiGroup, 'Widget')], app: [object(`${apiGroup}/v1`, 'Widget', 'one')] });
+    const release = (name: string, needs: string[]) => ({
+      name,
+      namespace,
+      chart: `./${name}`,
+      createNamespace: false,
+      needs,
+    });
+    const charts = chartsOf({
+      crds: [definition(apiGroup, 'Widget')],
+      app: [object(`${apiGroup}/v1`, 'Widget', 'one')],
+    });
     const sync = (...releases: object[]) =>
       new Trial(namespace).run(repository({ ...charts, 'helmfile.yaml': dump({ releases }) }), 'sync');
     expect(await sync(release('crds', ['app']), release('app', []))).toMatchObject({

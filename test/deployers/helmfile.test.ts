@@ -20,7 +20,13 @@ const CHARTS = chartsOf({
   operator: [
     deployment('operator'),
     { ...service('operator'), spec: { selector: { app: 'operator' }, ports: [{ port: 443 }] } },
-    object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'operator', {}, { webhooks: [WEBHOOK] }),
+    object(
+      'admissionregistration.k8s.io/v1',
+      'ValidatingWebhookConfiguration',
+      'operator',
+      {},
+      { webhooks: [WEBHOOK] },
+    ),
   ],
   app: [object('example.com/v1', 'Widget', 'one')],
   settings: [configMap('settings')],
@@ -35,7 +41,11 @@ async function findingsIn(folder: string, more = {}): Promise<string[]> {
 }
 
 test.each<[string, Record<string, unknown>, string[]]>([
-  ['a missing need', { 'helmfile.yaml': { releases: [crds, app] } }, ['race unknown-kind: add sys/crds to the needs of Release app']],
+  [
+    'a missing need',
+    { 'helmfile.yaml': { releases: [crds, app] } },
+    ['race unknown-kind: add sys/crds to the needs of Release app'],
+  ],
   [
     'a need of another release, which puts it in a later group',
     { 'helmfile.yaml': { releases: [crds, release('settings'), { ...app, needs: ['settings'] }] } },
@@ -51,7 +61,11 @@ test.each<[string, Record<string, unknown>, string[]]>([
     { 'helmfile.yaml': { helmDefaults: { wait: true }, releases: [crds, operator, { ...app, needs: ['operator'] }] } },
     [],
   ],
-  ['nested files in turn', { 'helmfile.yaml': { helmfiles: ['a.yaml'], releases: [app] }, 'a.yaml': { releases: [crds] } }, []],
+  [
+    'nested files in turn',
+    { 'helmfile.yaml': { helmfiles: ['a.yaml'], releases: [app] }, 'a.yaml': { releases: [crds] } },
+    [],
+  ],
   [
     'the files of a folder at once',
     {
@@ -76,18 +90,29 @@ test('an update uninstalls a release with installed: false first, and leaves one
   const [old, renamed] = [release('settings'), release('renamed', { chart: './settings' })];
   const folder = checkout({ ...CHARTS, 'helmfile.yaml': { releases: [old] } });
   const update = (...releases: object[]) =>
-    findingsIn(join(write(folder, { 'helmfile.yaml': { releases } }), 'helmfile.yaml'), { phase: 'update', against: 'HEAD' });
+    findingsIn(join(write(folder, { 'helmfile.yaml': { releases } }), 'helmfile.yaml'), {
+      phase: 'update',
+      against: 'HEAD',
+    });
   expect(await update({ ...old, installed: false }, renamed)).toEqual([]);
-  expect(await update(renamed)).toEqual(['deadlock ownership-conflict: set takeOwnership: true on Release renamed for this change.']);
+  expect(await update(renamed)).toEqual([
+    'deadlock ownership-conflict: set takeOwnership: true on Release renamed for this change.',
+  ]);
   expect(await update({ ...renamed, takeOwnership: true })).toEqual([]);
 });
 
 test('an update follows needs too', async () => {
-  const folder = checkout({ ...CHARTS, ...chartsOf({ crds: [configMap('a')], app: [configMap('b')] }), 'helmfile.yaml': { releases: [crds, { ...app, needs: ['crds'] }] } });
+  const folder = checkout({
+    ...CHARTS,
+    ...chartsOf({ crds: [configMap('a')], app: [configMap('b')] }),
+    'helmfile.yaml': { releases: [crds, { ...app, needs: ['crds'] }] },
+  });
   write(folder, CHARTS);
   expect(await findingsIn(join(folder, 'helmfile.yaml'), { phase: 'update', against: 'HEAD' })).toEqual([]);
   write(folder, { 'helmfile.yaml': { releases: [crds, app] } });
-  expect(await findingsIn(join(folder, 'helmfile.yaml'), { phase: 'update', against: 'HEAD' })).toEqual([expect.stringMatching(/^race unknown-kind/)]);
+  expect(await findingsIn(join(folder, 'helmfile.yaml'), { phase: 'update', against: 'HEAD' })).toEqual([
+    expect.stringMatching(/^race unknown-kind/),
+  ]);
 });
 
 test('under Tideway a release waits for the hooks of what it needs, and for nothing else', async () => {
@@ -123,9 +148,15 @@ releases:
   const cwd = checkout({ ...CHARTS, 'helmfile.yaml': text });
   const fixed = await tideway(['check', '--fix'], { cwd });
   expect(fixed.code, fixed.stdout + fixed.stderr).toBe(0);
-  expect(git(cwd, 'diff', '--unified=0').match(/^[-+] .*/gm)).toEqual(['+    wait: true', '+    needs: [sys/crds, sys/operator]']);
+  expect(git(cwd, 'diff', '--unified=0').match(/^[-+] .*/gm)).toEqual([
+    '+    wait: true',
+    '+    needs: [sys/crds, sys/operator]',
+  ]);
   await tideway(['init'], { cwd });
-  expect(readFileSync(join(cwd, 'tideway.yaml'), 'utf8').match(/environment: \w+/g)).toEqual(['environment: default', 'environment: prod']);
+  expect(readFileSync(join(cwd, 'tideway.yaml'), 'utf8').match(/environment: \w+/g)).toEqual([
+    'environment: default',
+    'environment: prod',
+  ]);
   const { stdout } = await tideway(['check'], { cwd });
   expect(stdout).toContain('read 8 of 8 releases');
 });

@@ -40,16 +40,16 @@ async function echoesOfHelmfile(folder: string, ...flags: string[]) {
 describe('against the helmfile program', () => {
   test('plain files, which need no program: bases, inheritance, values, conditions and nested selectors', async () => {
     const folder = withEcho({
-      'base.yaml': `
+      'bases/base.yaml': `
 environments:
   prod:
-    values: [{on: {enabled: true}, off: {enabled: true}, size: small}]
+    values: [{on: {enabled: true}, off: {enabled: true}, size: small}, env/prod.yaml]
 templates:
   common: {chart: ./echo, namespace: first, values: [{from: template, both: template}], labels: {tier: front}}
   more: {installed: true, inherit: [{template: common, except: [values]}], set: [{name: more, value: 1.10}]}
 `,
       'helmfile.yaml': `
-bases: [base.yaml]
+bases: [bases/base.yaml]
 environments:
   prod:
     values: [env/*.yaml]
@@ -204,16 +204,34 @@ releases:
 });
 
 test.each([
-  ['releases:\n- name: a\n  chart: ./echo\n  needs:\n  - x/b\n- {name: b, namespace: y, chart: ./echo}', ':5: a needs x/b, which is no release of this file; did you mean y/b?'],
-  ['releases:\n- {name: a, chart: ./echo, needs: [b]}\n- {name: b, chart: ./echo, needs: [a]}', ':3: releases need each other in a cycle: a needs b needs a'],
-  ['releases:\n- {name: a, chart: ./echo}\n- {name: a, chart: ./echo}', ':3: the release a is already declared at helmfile.yaml:2'],
+  [
+    'releases:\n- name: a\n  chart: ./echo\n  needs:\n  - x/b\n- {name: b, namespace: y, chart: ./echo}',
+    ':5: a needs x/b, which is no release of this file; did you mean y/b?',
+  ],
+  [
+    'releases:\n- {name: a, chart: ./echo, needs: [b]}\n- {name: b, chart: ./echo, needs: [a]}',
+    ':3: releases need each other in a cycle: a needs b needs a',
+  ],
+  [
+    'releases:\n- {name: a, chart: ./echo}\n- {name: a, chart: ./echo}',
+    ':3: the release a is already declared at helmfile.yaml:2',
+  ],
   ['releases:\n- name: a\n  wait: maybe', ':3: releases[0].wait: expected true or false'],
   ['releases:\n- name: a', ':2: this release has no chart'],
   ['releases: {a: b}', ':1: releases: expected a list'],
-  ['releases:\n- name: a\n  chart: ./echo\n  need: [b]', ':4: Release a sets need, which Tideway does not know; did you mean needs?'],
+  [
+    'releases:\n- name: a\n  chart: ./echo\n  need: [b]',
+    ':4: Release a sets need, which Tideway does not know; did you mean needs?',
+  ],
   ['releases:\n- name: a\n  inherit: [{template: b}]', ':3: there is no template b'],
-  ['releases:\n- name: a\n  chart: ./echo\n  condition: a.enabled', ':4: the condition of a reads a, which is not a map'],
-  ['releases:\n- name: a\n  chart: ./echo\n  values:\n  - ../../x.yaml', ':5: the path ../../x.yaml leads out of its repository'],
+  [
+    'releases:\n- name: a\n  chart: ./echo\n  condition: a.enabled',
+    ':4: the condition of a reads a, which is not a map',
+  ],
+  [
+    'releases:\n- name: a\n  chart: ./echo\n  values:\n  - ../../x.yaml',
+    ':5: the path ../../x.yaml leads out of its repository',
+  ],
   ['helmfiles: [helmfile.yaml]', ':1: helmfiles include each other in a cycle'],
   ['bases:\n- git::https://user:hunter2@example.com/a@b.yaml', ':2: git::https://example.com/a@b.yaml is remote'],
 ])('bad input gets its line: %j', async (text, message) => {
@@ -221,7 +239,10 @@ test.each([
 });
 
 test('an unknown environment, a selector that matches nothing and a stray manifest are refused', async () => {
-  const folder = withEcho({ 'helmfile.yaml': { environments: { prod: null }, releases: [release('a')] }, 'x.yaml': configMap('x') });
+  const folder = withEcho({
+    'helmfile.yaml': { environments: { prod: null }, releases: [release('a')] },
+    'x.yaml': configMap('x'),
+  });
   const problems = async (more) => (await load(folder, { ...PLAIN, ...more })).problems.join();
   expect(await problems({ environment: 'prd' })).toBe('it has no environment prd; did you mean prod?');
   expect(await problems({ selector: ['name=b'] })).toBe('no release matches name=b');
@@ -263,7 +284,10 @@ test('a check runs no command and asks no secret store, and its errors quote no 
   const folder = withEcho({
     'helmfile.yaml': {
       values: [{ password: 'hunter2' }],
-      releases: [...names.map((_, index) => release(`r${index}`, { values: [`${index}.gotmpl`] })), release('fine', { values: ['fine.gotmpl'] })],
+      releases: [
+        ...names.map((_, index) => release(`r${index}`, { values: [`${index}.gotmpl`] })),
+        release('fine', { values: ['fine.gotmpl'] }),
+      ],
     },
     'fine.gotmpl': 'a: {{ add 1 2 }} # fetchSecretValue',
     ...Object.fromEntries(Object.values(calls).map((call, index) => [`${index}.gotmpl`, `# A comment\na: ${call}`])),
@@ -281,7 +305,10 @@ test('a check finds helmfiles by itself, with their charts and nested files, and
   const folder = checkout({
     ...echoChart('one/echo'),
     ...echoChart('one/idle'),
-    'one/helmfile.yaml': { helmfiles: ['sub/helmfile.yaml'], releases: [release('b', { chart: './idle', installed: false })] },
+    'one/helmfile.yaml': {
+      helmfiles: ['sub/helmfile.yaml'],
+      releases: [release('b', { chart: './idle', installed: false })],
+    },
     'one/sub/helmfile.yaml': 'releases:\n{{ if true }}\n- {name: a, chart: ../echo}\n{{ end }}\n',
     'two/helmfile.d/10.yaml': { releases: [release('c', { chart: '../../one/echo' })] },
     'clusters/east.yaml': 'helmDefaults: {wait: true}\nreleases: [{name: d, chart: ../one/echo}]\n',
@@ -295,7 +322,8 @@ test('a check finds helmfiles by itself, with their charts and nested files, and
 });
 
 test('CRLF, a byte-order mark, comments and empty documents change nothing', async () => {
-  const text = '\uFEFF# Ours\n---\n---\nrepositories:\n---\nreleases:\n  - name: a\n    chart: ./echo\n    needs:\n---\n';
+  const text =
+    '\uFEFF# Ours\n---\n---\nrepositories:\n---\nreleases:\n  - name: a\n    chart: ./echo\n    needs:\n---\n';
   const { tree, root } = await loadWhole(withEcho({ 'helmfile.yaml': text.replaceAll('\n', '\r\n') }), PLAIN);
   expect([tree, root.objects[0].origin.line]).toEqual(['a(a)', 7]);
 });

@@ -1,5 +1,5 @@
 // Finds the values files with which a chart is deployed, from where they lie and what they set.
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { filesUnder, isInside, readText, realPathOf, relativePath } from '../../load/files/files.ts';
 import { readValue } from '../../load/yaml/documents.ts';
 import { distinctBy } from '../../model/collections.ts';
@@ -8,8 +8,6 @@ import { listAt, recordAt, textAt } from '../../model/json.ts';
 export interface Environment {
   readonly name: string;
   readonly values: readonly string[];
-  readonly release?: string;
-  readonly namespace?: string;
 }
 
 /** Helm's own convention. The other names are also given to files that are no values of this chart. */
@@ -26,9 +24,6 @@ export function environmentsOf(
   top: string,
   isOnlyChart: boolean,
 ): Environment[] {
-  const declared = releasesOfHelmfiles(chart, loose, top);
-  if (declared.length > 0) return declared;
-
   const inside = filesUnder(chart).filter((file) => !NOT_DEPLOYED.test(relativePath(chart, file)));
   const names = [basename(chart), textAt(readValue(join(chart, 'Chart.yaml')), 'name')];
   const outside = loose.filter((file) => {
@@ -80,21 +75,4 @@ export function templatesOf(chart: string): string {
   return filesUnder(join(chart, 'templates'))
     .map((file) => readText(file) ?? '')
     .join('\n');
-}
-
-/** A helmfile says how a local chart is released. One that is a template, or has values inline, is not understood. */
-function releasesOfHelmfiles(chart: string, loose: readonly string[], top: string): Environment[] {
-  return loose
-    .filter((file) => relativePath(top, file).includes('helmfile'))
-    .flatMap((file) =>
-      listAt(readValue(file), 'releases').flatMap((entry) => {
-        const [release, namespace, path] = ['name', 'namespace', 'chart'].map((key) => textAt(entry, key));
-        const values = listAt(entry, 'values');
-        const files = values.filter((one) => typeof one === 'string').filter((one) => /\.ya?ml$/.test(one));
-        const isPlain = files.length === values.length && !JSON.stringify(entry).includes('{{');
-        if (!release || !path || join(dirname(file), path, '.') !== chart || !isPlain) return [];
-        const name = [namespace, release].filter(Boolean).join('/');
-        return { name, release, namespace, values: files.map((one) => join(dirname(file), one)) };
-      }),
-    );
 }

@@ -95,8 +95,8 @@ async function tryEnvironments(
       name: `${basename(path)}/${one.name}`,
       paths: [path],
       values: one.values,
-      release: one.release ?? (await releaseNamedAfterChart(path)),
-      namespace: one.namespace ?? options.namespace,
+      release: await releaseNamedAfterChart(path),
+      namespace: options.namespace,
     })),
   );
   const origin = { file: '', line: 1 };

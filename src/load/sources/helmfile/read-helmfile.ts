@@ -59,6 +59,7 @@ class HelmfileReader {
   readonly #files: StateFiles;
   readonly #environments = new Set<string>();
   #filesRead = 0;
+  #hasMatch = false;
 
   constructor({ path, repository }: Folder, isNamed: boolean, context: LoadContext) {
     this.#path = path;
@@ -82,14 +83,15 @@ class HelmfileReader {
     const environments = [...this.#environments];
     const others = environments.filter((other) => other !== name);
     const origin = { file, line: 1 };
-    if (messages.problems.length + messages.unread.length === 0 && !releases.some(({ skipped }) => !skipped)) {
-      if (trees.length === 0 && name !== DEFAULT_ENVIRONMENT) {
-        const hint = didYouMean(name, others) || (others.length > 0 ? `; it has ${others.join(', ')}` : '');
-        this.#report(new HelmfileFault('source-missing', `it has no environment ${name}${hint}`, origin));
-      } else if (selectors.length > 0) {
-        this.#report(new HelmfileFault('source-missing', `no release matches ${selectors.join(' or ')}`, origin));
-      }
-    }
+    const hint = didYouMean(name, others) || (others.length > 0 ? `; it has ${others.join(', ')}` : '');
+    const whyEmpty =
+      trees.length === 0 && name !== DEFAULT_ENVIRONMENT
+        ? `it has no environment ${name}${hint}`
+        : selectors.length > 0
+          ? !this.#hasMatch && `no release matches ${selectors.join(' or ')}`
+          : lenient && this.#isNamed && `it installs no release in the environment ${name}${hint}`;
+    if (whyEmpty && releases.every(({ skipped }) => skipped) && messages.problems.length + messages.unread.length === 0)
+      this.#report(new HelmfileFault('source-missing', whyEmpty, origin));
     if (lenient && others.length > 0 && !this.#context.options.environment) {
       const message = `${file} was read for the environment ${name}. It also has ${others.join(', ')}: give --environment.`;
       messages.assumed.push({ code: 'default-environment', message, origin });
@@ -190,6 +192,7 @@ class HelmfileReader {
             : 'condition';
       return skipped || release.installed !== false ? ({ release, skipped, state, files } as const) : [];
     });
+    this.#hasMatch ||= selectors !== undefined && all.some((release) => isSelected(release, selectors));
     const wanted = new Set(declared.flatMap(({ release, skipped }) => (skipped ? [] : release)));
     for (const release of wanted) noteOtherFields(release, Release, `Release ${release.name}`, files);
     if (wanted.size > 0) {

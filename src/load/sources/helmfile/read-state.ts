@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { isRecord, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Origin } from '../../../model/object.ts';
 import { attempt } from '../../../model/problem.ts';
-import { LoadMessages } from '../../result/result.ts';
+import { awaitReads, LoadMessages } from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { invalid, unsupported } from './fault.ts';
 import { mergedFields } from './merge-fields.ts';
@@ -46,11 +46,12 @@ export async function readState(
   path: string,
   given: Environment,
   files: StateFiles,
-  includer?: { isLegacy: boolean },
+  includer?: { folder: string; isLegacy: boolean },
 ): Promise<State> {
   const whole = files.read(path);
   const isLegacy = !path.endsWith('.gotmpl') && rendersPlainFile(whole, files, includer?.isLegacy);
-  const folder = dirname(path);
+  // The paths in a base start from the file that includes it.
+  const folder = includer?.folder ?? dirname(path);
   let [fields, environment] = [{ [AT]: () => whole.originOf(1) } as Layer, given];
   for (const part of partsOf(whole)) {
     const { text, originOf } =
@@ -59,15 +60,10 @@ export async function readState(
     if (layers.length === 0) continue;
     for (const layer of layers) noteOtherFields(layer, StateSchema, 'The helmfile', files);
     const own = layers.reduce((below, above) => mergedFields(below, above, 'append'));
-    const bases: Layer[] = [];
-    for (const [index, written] of (own.bases ?? []).entries()) {
-      const origin = own[AT]('bases', index);
-      if (includer) throw invalid(origin, 'a base cannot have bases of its own');
-      for (const base of files.find(folder, written, origin))
-        bases.push((await readState(base, environment, files, { isLegacy })).fields);
-    }
-    const layer = [...bases, own].reduce(onBase);
-    // The paths in a base start from the file that includes it, once they are merged.
+    if (includer && own.bases?.length) throw invalid(own[AT]('bases'), 'a base cannot have bases of its own');
+    const paths = (own.bases ?? []).flatMap((written, index) => files.find(folder, written, own[AT]('bases', index)));
+    const bases = await awaitReads(paths.map((base) => readState(base, environment, files, { folder, isLegacy })));
+    const layer = [...bases.map((base) => base.fields), own].reduce(onBase);
     environment = await withValuesOf(layer, environment, folder, files);
     fields = mergedFields(fields, layer, 'replace');
   }
