@@ -34,7 +34,7 @@ export async function leaveAsGrove(
   cluster: Cluster,
   namespace: string,
   manifest,
-  { manager = 'test', isReleased = (_clique: string): boolean => true } = {},
+  { manager = 'test', isReleased = () => true }: { manager?: string; isReleased?: (clique: string) => boolean } = {},
 ): Promise<any[]> {
   const asGrove = { manager: 'grove-operator' };
   const addressOf = ({ apiVersion, kind, metadata }) => ({
