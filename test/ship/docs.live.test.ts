@@ -23,6 +23,7 @@ const NEEDS_THE_WORLD = [
   /--disposable kind-/,
   /(oci|https):\/\/\w+\.example\.com/,
   /eno\.azure\.io/,
+  /^kubectl get helmreleases/,
   /^tideway ui/,
 ];
 
