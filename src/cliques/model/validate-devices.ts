@@ -56,7 +56,10 @@ function* filterFaults({ filter, holder, path }: Sharing, { cliques, groups }: S
   if (!filter) return;
   const at = [...path, 'filter'];
   const group = groups.find((one) => one === holder);
-  if (holder && !group) return yield { path: at, message: "a clique's entry takes no filter" };
+  if (holder && !group) {
+    yield { path: at, message: "a clique's entry takes no filter" };
+    return;
+  }
   if (filter.childCliqueNames.length + filter.childScalingGroupNames.length === 0)
     yield { path: at, message: `a filter must name a clique${group ? '' : ' or a scaling group'}` };
   const children = [
