@@ -6,7 +6,7 @@ import { isHelmRelease } from '../kube/gitops-types.ts';
 import { chartLabel, ownReleases, type Chart } from '../model/chart-release.ts';
 import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf, nameOf } from '../model/object.ts';
-import { isUnrendered, type Entry } from '../revision/entry.ts';
+import { asksCluster, isUnrendered, type Entry } from '../revision/entry.ts';
 import { plain, table, type Colours } from './text-format.ts';
 
 interface ReleaseRow extends Partial<Pick<ChildStatus, 'status' | 'revision' | 'ready' | 'total'>> {
@@ -57,9 +57,7 @@ function reasonOf({ owner, holdup }: ChildStatus): string | undefined {
 
 /** The releases whose chart asks the cluster something, and whose turn comes after a change. */
 function renderedLater(prepared: PreparedRun): Entry[] {
-  return lateReleases(prepared).filter(
-    (entry) => isUnrendered(entry) || entry.release!.reads.some(({ path }) => path !== '/version'),
-  );
+  return lateReleases(prepared).filter(asksCluster);
 }
 
 export function renderedLaterLines(prepared: PreparedRun, colours: Colours): string[] {

@@ -24,8 +24,13 @@ export interface Entry {
 }
 
 /** Whether the entry stands for a release whose chart cannot be rendered before its turn. */
-export function isUnrendered({ release }: Entry): boolean {
+export function isUnrendered({ release }: Pick<Entry, 'release'>): boolean {
   return release !== undefined && release.inputs === undefined;
+}
+
+/** Whether the entry stands for a release that may render differently once the cluster's objects or kinds change. */
+export function asksCluster(entry: Pick<Entry, 'release'>): boolean {
+  return isUnrendered(entry) || (entry.release?.reads.some(({ path }) => path !== '/version') ?? false);
 }
 
 /** Returns the Application, Kustomization or HelmRelease whose source declares an entry, under `--follow`. */

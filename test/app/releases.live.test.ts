@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { folderWith, tideway } from '../cli.ts';
 import { plane } from '../control-plane/live.ts';
@@ -40,7 +41,7 @@ function helmfileOf({ namespace }: LiveStack, templates: Record<string, string[]
   const path = join(folderWith(charts(templates)), 'helmfile.yaml');
   return (settings: Record<string, object>): string => {
     const releases = Object.keys(templates).map((name) => ({ name, namespace, chart: `./${name}`, ...settings[name] }));
-    writeFileSync(path, JSON.stringify({ releases }));
+    writeFileSync(path, dump({ releases }, { skipInvalid: true }));
     return path;
   };
 }
@@ -135,7 +136,7 @@ test('a chart that fails is refused at once if nothing comes before it, and othe
     app: [`{{- if not (${found('never')}) }}{{ fail "never is missing" }}{{ end }}`],
     last: [configMap('last')],
   });
-  expect(await stack.apply(helmfile({}))).toMatchObject(failing(2, 'stderr', /helmfile.yaml:1: .*never is missing/));
+  expect(await stack.apply(helmfile({}))).toMatchObject(failing(2, 'stderr', /helmfile.yaml:5: .*never is missing/));
   expect(await stack.writes()).toEqual([]);
   const path = helmfile({ app: { needs: ['base'] }, last: { needs: ['app'] } });
   expect(await stack.apply(path)).toMatchObject(failing(1, 'stdout', /never is missing/));
@@ -144,7 +145,7 @@ test('a chart that fails is refused at once if nothing comes before it, and othe
 });
 
 test('--adopt takes over every release, with its passwords and without its hooks; the stack needs no name', async () => {
-  const stack = new LiveStack((await LiveStack.create()).namespace, 'helmfile');
+  const stack = await LiveStack.create();
   const secret =
     '{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}';
   const path = helmfileOf(stack, {

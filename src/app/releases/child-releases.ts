@@ -11,6 +11,7 @@ import { cached } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf, problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
+import { asksCluster } from '../../revision/entry.ts';
 import { isConfig } from '../../revision/generated/fields.ts';
 import { PasswordHasher } from '../../revision/generated/password-hashes.ts';
 import type { ReleaseRecord } from '../../revision/release-record.ts';
@@ -21,7 +22,7 @@ import type { OrderChoice } from '../helm-order.ts';
 import { encryptedEntryProblems } from '../load-desired.ts';
 import { importRelease, releaseToAdopt } from '../predecessor.ts';
 import type { SourceLookups } from '../source-lookups.ts';
-import { awaitDiscovery } from './discovery.ts';
+import { lookupsAtTurn } from './discovery.ts';
 import {
   formerUnderHelm,
   INSTALL,
@@ -156,11 +157,8 @@ export class ChildReleases {
       if (isSame) return undefined;
       const members = later.renderer.desiredOf(later.objects, follow).entries;
       throwIfAny(encryptedEntryProblems(members));
-      const entries = withMembers(desired.entries, key, members);
-      const others = desired.releases?.filter(({ owner }) => owner !== key) ?? [];
-      const releases = [...others, ...(later.releases ?? []).map((release) => ({ ...release, owner: key }))];
       this.#releases.set(releaseKeyOf(ofRun), later);
-      desired = withSecretTexts(this.withRecords({ ...desired, entries, releases }), cluster.secrets);
+      desired = withSecretTexts(withMembers(desired, key, { ...later, members }), cluster.secrets);
       return rendering();
     };
     if (this.#releases.size + this.#unselected.size === 0) return request;
@@ -201,7 +199,7 @@ export class ChildReleases {
       if (!mayPassLater) throw failure;
       // Until then it keeps what it has, so that nothing of it is pruned.
       const record = { ...former.next, reads: [] };
-      return { ...known, objects: former.objects, releases: recorded?.releases, record, former, failure };
+      return { ...known, objects: former.objects, releases: renderer.shell.releases, record, former, failure };
     }
   }
 
@@ -215,12 +213,10 @@ export class ChildReleases {
   /** The release as it renders now, if the cluster has changed in what its chart asked of it. */
   async #again(current: ChildRelease, crds: readonly KubeObject[], signal: AbortSignal): Promise<ChildRelease> {
     const { renderer, record, objects, failure } = current;
-    const { looksUp, asksForApis } = renderer.chart;
-    if (!looksUp && !asksForApis) return current;
+    if (!asksCluster({ release: record })) return current;
     const requests = new Requests(this.#options.requests.clients, { signal, patient: true });
     const afresh = (): SourceLookups => this.#options.cluster.afresh(requests);
-    await awaitDiscovery(crds, afresh, requests.clients.clock, signal);
-    const cluster = afresh();
+    const cluster = await lookupsAtTurn(crds, afresh, requests.clients.clock, signal);
     if (!failure && (await cluster.answersAs(record.reads))) return current;
     // A release that is already on its next step stays on it.
     const { present, next } = current.former;

@@ -7,13 +7,13 @@ import type { SourceLookups } from '../source-lookups.ts';
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 const PAUSES = [20, 50, 100, 200, 400, 800];
 
-/** Discovery lists a kind a moment after its CRD is established. This waits briefly until it lists all of these. */
-export async function awaitDiscovery(
+/** The cluster as a release finds it at its turn. Discovery lists a kind only a moment after its CRD is established. */
+export async function lookupsAtTurn(
   crds: readonly KubeObject[],
   afresh: () => SourceLookups,
   clock: Clock,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<SourceLookups> {
   const served = crds.filter(({ body }) => listAt(body, 'spec', 'versions').some((each) => valueAt(each, 'served')));
   for (const pause of served.length > 0 ? PAUSES : []) {
     const { status, body } = await afresh().get('/apis', AGGREGATED);
@@ -30,7 +30,8 @@ export async function awaitDiscovery(
           ),
       ),
     );
-    if (groups.length === 0 || served.every((crd) => types.has(typeDefinedBy(crd)))) return;
+    if (groups.length === 0 || served.every((crd) => types.has(typeDefinedBy(crd)))) break;
     await sleep(clock, pause, signal);
   }
+  return afresh();
 }

@@ -10,17 +10,17 @@ import { capped, coloursFor, counted, plain } from '../../report/text-format.ts'
 
 const NAMES_SHOWN = 20;
 
-export function printRunWarnings({ warnings }: PreparedRun): void {
+export function printRunWarnings({ warnings }: Pick<PreparedRun, 'warnings'>): void {
   for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
 }
 
 /** Prints a run's warnings, and asks the user to confirm its deletions. A second call asks only about new ones. */
 export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullable<OperationOptions['approve']> {
   const allowed = new Set<string>();
-  let hasWarned = false;
+  const warned = new Set<string>();
   return async (prepared, signal) => {
-    if (!hasWarned) printRunWarnings(prepared);
-    hasWarned = true;
+    printRunWarnings({ warnings: prepared.warnings.filter(({ message }) => !warned.has(message)) });
+    for (const { message } of prepared.warnings) warned.add(message);
     const deleted = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
     if (yes || deleted.length === 0) return;
     const names = capped(deleted.map(fullNameOf).map(plain), NAMES_SHOWN);

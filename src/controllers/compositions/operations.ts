@@ -24,6 +24,7 @@ import { errorMessagesOf } from '../context/status-messages.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
 import { EngineRun, type EngineRunResult } from './engine-run.ts';
 import { synthesizersOf } from './reconcile.ts';
+import { renderingAtTurn } from './release-turns.ts';
 import { LEDGER_LOST } from './status.ts';
 import { newSynthesisRequest } from './synthesis-lifecycle.ts';
 
@@ -59,11 +60,18 @@ export async function applyRevision(
     // An object of ours that lost its ownership annotation has drifted. A replacement by someone else is still refused.
     ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };
-  const onRecorded = onPromoted ?? ((recorded: RecordedRevision): unknown => Object.assign(current!, recorded));
+  const atTurn = renderingAtTurn(context, state, engineRun.clients, request, onPromoted ? undefined : ledger);
+  // A release's turn may record the revision again.
+  let promote = onPromoted;
+  const onRecorded = (recorded: RecordedRevision): void => {
+    if (promote) promote(recorded);
+    else Object.assign(state.current!, recorded);
+    promote = undefined;
+  };
   const readiness =
     !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.clients, { signal })) : undefined;
   const apply = (): Promise<RunOutcome> =>
-    applyStack(engineRun.clients, request, { ...engineRun.options({ onRecorded, onWaiting }), readiness });
+    applyStack(engineRun.clients, { ...request, atTurn }, { ...engineRun.options({ onRecorded, onWaiting }), readiness });
   try {
     if (!ledger && hasLedgerChecksum(context, state)) await discardLedger(context, state);
     const outcome = await apply().catch(async (error) => {

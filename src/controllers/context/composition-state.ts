@@ -27,7 +27,7 @@ export interface SynthesisOutput {
   readonly desired: Desired;
   readonly results: readonly SynthesisResult[];
   /** What rendering a git source or a chart found in the cluster. It holds for the run that records this output. */
-  readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
+  readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets' | 'unrendered'>;
 }
 
 export interface CompositionProgress {

@@ -90,7 +90,7 @@ async function renderSource(job: RenderJob, { cluster, ledger }: RenderReads): P
   const clients = engineClients(cluster, systemClock);
   const options = { order: 'declared' as const, adopt, finish, ledger, secrets };
   const { request, warnings } = await requestFromSource(clients, filter.stackOf(composition), source, options);
-  const { desired, predecessor, generated, referencedSecrets } = request;
+  const { desired, predecessor, generated, referencedSecrets, unrendered } = request;
   const dropped = droppedValueWarnings(((await ledger())?.revision ?? predecessor)?.releases, desired.releases);
   const results = [
     ...[...dropped, ...warnings].map((message): SynthesisResult => ({
@@ -104,6 +104,6 @@ async function renderSource(job: RenderJob, { cluster, ledger }: RenderReads): P
   return {
     desired,
     results: results.slice(0, MOST_RESULTS),
-    fromCluster: { predecessor, generated, referencedSecrets },
+    fromCluster: { predecessor, generated, referencedSecrets, unrendered },
   };
 }

@@ -4,7 +4,9 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { reach } from '../../prove/progress.ts';
 import { isUnrendered, type Entry } from '../../revision/entry.ts';
-import type { PreparedRun } from './prepared-run.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
+import { deletionsOf, type PreparedRun } from './prepared-run.ts';
+import { isOurs, type RunGraphInput } from './run-graph.ts';
 
 /** The releases that a run applies, by the event at which their turn comes. */
 export function turnsIn({ revision, layout, leftAlone }: PreparedRun): Map<EventId, Entry> {
@@ -39,4 +41,20 @@ export function unrenderedProblems(prepared: PreparedRun, failures?: ReadonlyMap
   if (!failures?.size || prepared.isMidRun) return [];
   const late = new Set(lateReleases(prepared).map(({ object }) => object.key));
   return [...failures].flatMap(([key, problem]) => (late.has(key) ? [] : problem));
+}
+
+/** The tombstones that are not this run's to delete. The next run that may looks at them again. */
+export function outOfReach(
+  { id, contents, found }: RunGraphInput & { readonly found: LiveObjects },
+  leftAlone: ReadonlySet<KubeObject>,
+  approved: PreparedRun | undefined,
+): Map<KubeObject, string> {
+  const planned = approved && new Set(deletionsOf(approved).map(({ key }) => key));
+  const kept = new Map<KubeObject, string>();
+  for (const { object, tombstone, virtual } of contents.entries) {
+    if (!tombstone || virtual || !isOurs(found, object, id)) continue;
+    if (leftAlone.has(object)) kept.set(object, 'its release is not selected');
+    else if (planned?.has(object.key) === false) kept.set(object, 'the plan did not delete it; the next apply will');
+  }
+  return kept;
 }

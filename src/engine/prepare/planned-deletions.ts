@@ -15,8 +15,7 @@ import { mayBeStored } from '../clients/find-crd.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
-import { deletionsOf, type PreparedRun } from './prepared-run.ts';
-import { isOurs, keptIn, type RunGraphInput } from './run-graph.ts';
+import { keptIn, type RunGraphInput } from './run-graph.ts';
 
 /** The permanent deletions of a run, as decided before its first write. */
 export interface PlannedDeletions {
@@ -73,22 +72,6 @@ export async function planDeletions(
     else if (result.cause !== 'patch') keptByCheck.set(object, result.objection!);
   }
   return { checked, checker, keptByCheck };
-}
-
-/** The tombstones that are not this run's to delete. The next run that may looks at them again. */
-export function outOfReach(
-  { id, contents, found }: RunGraphInput & { readonly found: LiveObjects },
-  leftAlone: ReadonlySet<KubeObject>,
-  approved: PreparedRun | undefined,
-): Map<KubeObject, string> {
-  const planned = approved && new Set(deletionsOf(approved).map(({ key }) => key));
-  const kept = new Map<KubeObject, string>();
-  for (const { object, tombstone, virtual } of contents.entries) {
-    if (!tombstone || virtual || !isOurs(found, object, id)) continue;
-    if (leftAlone.has(object)) kept.set(object, 'its release is not selected');
-    else if (planned?.has(object.key) === false) kept.set(object, 'the plan did not delete it; the next apply will');
-  }
-  return kept;
 }
 
 /** Objects of a kind that is not served look absent. While their CRD exists, they are treated as unknown instead. */

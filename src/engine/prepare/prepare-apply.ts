@@ -32,9 +32,9 @@ import type { Ledger } from '../ledger/read-ledger.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
 import { ignoredEditWarnings } from './ignored-edits.ts';
 import { withEnoAnnotations } from './eno-overrides.ts';
-import { unrenderedProblems } from './late-releases.ts';
+import { outOfReach, unrenderedProblems } from './late-releases.ts';
 import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
-import { deletedFirstByPatches, deletionProblems, outOfReach, planDeletions } from './planned-deletions.ts';
+import { deletedFirstByPatches, deletionProblems, planDeletions } from './planned-deletions.ts';
 import {
   Deadlocked,
   initialStates,

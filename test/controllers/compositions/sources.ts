@@ -226,6 +226,30 @@ export function sources({ stage }: Shard, logs: () => unknown[]): void {
     await s.remove('Composition', 'c');
   });
 
+  it('renders a HelmRelease when its turn comes', async ({ expect }) => {
+    const s = await stage();
+    const { commit, source } = repository();
+    const here = { apiVersion: 'source.toolkit.fluxcd.io/v1', kind: 'GitRepository', metadata: { name: 'here' } };
+    const release = (name: string, dependsOn: object[]) => ({
+      ...{ apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata: { name } },
+      spec: { dependsOn, chart: { spec: { chart: name, sourceRef: { kind: 'GitRepository', name: 'here' } } } },
+    });
+    const looked = '(lookup "v1" "ConfigMap" .Release.Namespace "base").data | required "base is missing"';
+    commit({
+      'root/source.yaml': { ...here, spec: { url: source().url } },
+      'root/base.yaml': release('base', []),
+      'root/app.yaml': release('app', [{ name: 'base' }]),
+      'base/Chart.yaml': 'apiVersion: v2\nname: base\nversion: 1.0.0',
+      'base/templates/c.yaml': configMap('base', { v: '1' }),
+      'app/Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0',
+      'app/templates/c.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata: {{ ${looked} | toJson }}`,
+    });
+    await s.compose('c', { git: source({ path: 'root' }) });
+    const { currentSynthesis, previousSynthesis } = await s.reaches('c', 'Ready');
+    expect([currentSynthesis.revision, previousSynthesis]).toEqual([1, undefined]);
+    expect((await s.get('ConfigMap', 'app')).data).toEqual({ v: '1' });
+  });
+
   it('follows Applications, renders charts, and reads tags, ranges and commits', async ({ expect }) => {
     const s = await stage();
     const { commit, source, git } = repository();
