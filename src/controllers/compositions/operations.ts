@@ -71,7 +71,11 @@ export async function applyRevision(
   const readiness =
     !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.clients, { signal })) : undefined;
   const apply = (): Promise<RunOutcome> =>
-    applyStack(engineRun.clients, { ...request, atTurn }, { ...engineRun.options({ onRecorded, onWaiting }), readiness });
+    applyStack(
+      engineRun.clients,
+      { ...request, atTurn },
+      { ...engineRun.options({ onRecorded, onWaiting }), readiness },
+    );
   try {
     if (!ledger && hasLedgerChecksum(context, state)) await discardLedger(context, state);
     const outcome = await apply().catch(async (error) => {

@@ -25,7 +25,9 @@ export function renderingAtTurn(
   resumed: Ledger | undefined,
 ): ApplyRequest['atTurn'] {
   const inTurn = pLimit(1);
-  const done = new Set(resumed?.revision.entries.flatMap(({ object }, at) => (resumed.states[at]!.ready ? object.key : [])));
+  const done = new Set(
+    resumed?.revision.entries.flatMap(({ object }, at) => (resumed.states[at]!.ready ? object.key : [])),
+  );
   let { desired } = request;
   const referencedSecrets = [...(request.referencedSecrets ?? [])];
   return async ({ key }, crds, signal) => {

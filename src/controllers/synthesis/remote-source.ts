@@ -46,7 +46,9 @@ export async function remoteOutput(context: CompositionContext, request: Synthes
   if (!imported) return output;
   // The objects of other resource filters are dropped from an imported release, since this filter would prune them.
   const metadata = compositionMetadataOf(composition);
-  const entries = imported.entries.flatMap(({ object, virtual }) => (!virtual && context.filter.selects(object, metadata) ? { object } : []));
+  const entries = imported.entries.flatMap(({ object, virtual }) =>
+    !virtual && context.filter.selects(object, metadata) ? { object } : [],
+  );
   return { ...output, fromCluster: { ...output.fromCluster, predecessor: { ...imported, entries } } };
 }
 
