@@ -38,8 +38,3 @@ export function isHelmfileRelease({ group, kind }: Pick<Manifest, 'group' | 'kin
 export function releaseSpecOf({ body }: Manifest): HelmfileReleaseSpec {
   return body.spec as HelmfileReleaseSpec;
 }
-
-/** How a release names another in its `needs`. Where neither has a namespace, the name is enough. */
-export function asWrittenBy(release: Manifest, id: string): string {
-  return releaseSpecOf(release).id.startsWith('/') ? id.replace(/^\//, '') : id;
-}

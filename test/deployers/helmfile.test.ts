@@ -74,6 +74,16 @@ test.each<[string, Record<string, unknown>, string[]]>([
     },
     [expect.stringMatching(/^race unknown-kind/)],
   ],
+  [
+    'two releases of one object',
+    { 'helmfile.yaml': { releases: [crds, release('again', { chart: './crds', needs: ['crds'] })] } },
+    [expect.stringMatching(/^deadlock ownership-conflict/)],
+  ],
+  [
+    'a missing need among releases with no namespace',
+    { 'helmfile.yaml': { releases: [crds, app].map((one) => ({ ...one, namespace: undefined })) } },
+    ['race unknown-kind: add crds to the needs of Release app'],
+  ],
 ])('%s', async (_, files, expected) => {
   const folder = checkout({ ...CHARTS, ...files });
   expect(await findingsIn(join(folder, 'helmfile.yaml' in files ? 'helmfile.yaml' : 'helmfile.d'))).toEqual(expected);

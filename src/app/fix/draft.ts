@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { structuredPatch } from 'diff';
 import type { FieldChange, ObjectChange, Patch } from '../../check/fixes/field-changes.ts';
 import { fieldName } from '../../kube/field-path.ts';
-import { asWrittenBy, isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { cacheFolder } from '../../load/files/cache.ts';
 import { checkoutOf, commonFolder, isInside, isRegularFile, readBytes, realPathOf } from '../../load/files/files.ts';
 import { parseDocuments, writtenDocuments, type Document } from '../../load/yaml/documents.ts';
@@ -147,9 +147,7 @@ function editsInHelmfile({ value: state, lineOf }: Document, line: number, chang
   const at = ['releases', index];
   let next = listAt(state, ...at, 'needs').length;
   return fields.map(({ path: [, key], value }) =>
-    key === 'needs'
-      ? { path: [...at, key, next++], value: asWrittenBy(object, `${value}`) }
-      : { path: [...at, key!], value },
+    key === 'needs' ? { path: [...at, key, next++], value } : { path: [...at, key!], value },
   );
 }
 

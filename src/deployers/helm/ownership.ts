@@ -90,6 +90,10 @@ function takesOwnership({ owner, removed }: Stack): boolean {
 function conflictOver(plan: Plan, stack: Stack, object: KubeObject): Reason | undefined {
   if (inLastRelease(plan, stack, object)) return undefined;
   if (plan.isForeign(object)) return refusalOf(object, 'The earlier revision used it, but did not make it.');
+  // The releases of a helmfile are planned in turn, so this finds one that came before.
+  const rival = plan.lifecyclesOf(object).find((one) => !isPreexisting(one) && isTemplated(one.object))?.object;
+  if (rival && stack.owner && isHelmfileRelease(stack.owner) && !stack.objects.includes(rival))
+    return refusalOf(object, `Another release renders it too, from ${rival.origin.file}.`);
   const [holder] = plan.input.installed?.get(object.key) ?? [];
   const earlier = holder?.object ?? plan.input.former?.get(object.key);
   if (!earlier || isMarkedFor(stack, holder ?? { object: earlier, stack })) return undefined;

@@ -1,6 +1,6 @@
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { asWrittenBy, isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
+import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -116,10 +116,11 @@ function orderReleases({ common, phase, needer, needed, stackOf }: RemedyInput):
 }
 
 function addNeed(object: KubeObject, needed: KubeObject): Edit {
-  const { id } = releaseSpecOf(needed);
+  // Where neither release has a namespace, the name is enough.
+  const id = releaseSpecOf(needed).id.replace(releaseSpecOf(object).id.startsWith('/') ? /^\// : '', '');
   const change = (release: KubeObject): KubeObject =>
     setting(['spec', 'needs'], [...releaseSpecOf(release).needs, id])(release);
-  return { object, field: `needs ${id}`, says: `add ${asWrittenBy(object, id)} to the needs of %`, change };
+  return { object, field: `needs ${id}`, says: `add ${id} to the needs of %`, change };
 }
 
 function waitFor(object: KubeObject, phase: RemedyInput['phase']): Edit[] {

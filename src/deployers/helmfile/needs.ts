@@ -14,7 +14,7 @@ export function releasesById(releases: readonly KubeObject[]): Map<string, KubeO
 /** Each release that the given one needs, with the reason. */
 export function needsOf(release: KubeObject, byId: ReadonlyMap<string, KubeObject>): [KubeObject, Reason][] {
   return releaseSpecOf(release).needs.flatMap((need, index): [KubeObject, Reason][] => {
-    const needed = byId.get(need);
+    const needed = byId.get(need) ?? byId.get(`/${need}`);
     const at = { object: release, path: ['spec', 'needs', index] };
     return needed ? [[needed, { ...orderReason('author', `It needs ${needed.name}.`), at, objects: [release] }]] : [];
   });

@@ -15,7 +15,8 @@ export function hasHelmfileName(path: string): boolean {
 
 /** Whether a path that the user named is a helmfile, by its name or by its top-level keys. */
 export function isHelmfile(path: string): boolean {
-  if (!isRegularFile(path) || !STATE_FILE.test(path)) return kindOfPath(path) === 'folder' && hasHelmfileName(path);
+  if (!isRegularFile(path) || !STATE_FILE.test(path.toLowerCase()))
+    return kindOfPath(path) === 'folder' && hasHelmfileName(path);
   const text = readText(path) ?? '';
   return !/^kind:/m.test(text) && (hasHelmfileName(path) || /^(releases|helmfiles):/m.test(text));
 }

@@ -83,12 +83,12 @@ function withValues(written: Json, typed: Json | undefined, parent?: string): Js
   if (!isRecord(written)) return written;
   const holdsValues = !/^(set(String|Template)?|(commonL|l)abels|environments|templates)$/.test(parent ?? '');
   return Object.fromEntries(
-    Object.entries(written).flatMap(([key, value = null]) => {
+    Object.entries(written).flatMap(([key, value = null]): [string, Json | undefined][] => {
       if (value === null) return parent === 'environments' ? [[key, {}]] : [];
       const isValues = holdsValues && (key === 'values' || key === 'valuesTemplate');
       return [[key, isValues ? valueAt(typed, key) : withValues(value, valueAt(typed, key), key)]];
     }),
-  ) as JsonObject;
+  );
 }
 
 function withLocators(state: StateFields, at: Locator): Layer {

@@ -23,7 +23,7 @@ const readings = new WeakMap<ParentStack, Map<Manifest, Promise<LoadedSource>>>(
 export function readHelmfileRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   if (parent.context.options.live) return read(owner, parent);
   return cached(
-    cached(readings, parent, () => new Map()),
+    cached(readings, parent, () => new Map<Manifest, Promise<LoadedSource>>()),
     owner,
     () => read(owner, parent),
   );

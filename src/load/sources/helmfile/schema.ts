@@ -26,7 +26,7 @@ function fields<Entries extends v.ObjectEntries>(
   entries: Entries,
 ): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> & { known: ReadonlySet<string> } {
   const schema = v.pipe(v.custom<object>(isRecord, 'expected a map'), v.looseObject(entries));
-  return { ...schema, known: new Set(Object.keys(entries)) } as never;
+  return { ...schema, known: new Set(Object.keys(entries)) };
 }
 
 const texts = list(v.string('expected text'));
