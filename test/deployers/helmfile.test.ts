@@ -106,7 +106,7 @@ test('an update uninstalls a release with installed: false first, and leaves one
     });
   expect(await update({ ...old, installed: false }, renamed)).toEqual([]);
   expect(await update(renamed)).toEqual([
-    'deadlock ownership-conflict: set takeOwnership: true on Release renamed for this change.',
+    'deadlock ownership-conflict: leave ConfigMap settings to one release, or set takeOwnership: true on Release renamed.',
   ]);
   expect(await update({ ...renamed, takeOwnership: true })).toEqual([]);
 });

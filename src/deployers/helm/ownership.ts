@@ -35,7 +35,7 @@ export const helmOwnership: Ownership = {
   protection: () => `${HELM_KEEP}: keep`,
   adoption: (names, { owner }) =>
     owner && isHelmfileRelease(owner)
-      ? `set takeOwnership: true on ${nameOf(owner)} for this change`
+      ? `leave ${names} to one release, or set takeOwnership: true on ${nameOf(owner)}`
       : owner
         ? `remove disableTakeOwnership from ${nameOf(owner)} for this change`
         : `upgrade once with --take-ownership, or first give ${names} the label ${MANAGED_BY}: Helm and the annotations ${RELEASE_NAME} and ${RELEASE_NAMESPACE} on the cluster`,
