@@ -35,6 +35,8 @@ export interface Runtime extends RuntimeOptions {
   guard(cluster: Cluster): Cluster;
   /** Resolves to a synced informer for the shard's namespaces. For kinds that users write, pass `shard.labels`. */
   watch(type: ResourceType, labels?: StringMap, trim?: (object: LiveObject) => LiveObject): Promise<Informer>;
+  /** As `watch`, but it does not wait for a kind that is not served: that has no objects until its CRD is applied. */
+  watchOptional(type: ResourceType): Promise<Informer>;
   queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue;
   /** Returns a runtime whose watches, queues and writes also end with this signal. */
   until(stop: AbortSignal): Runtime;
@@ -55,7 +57,9 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
     });
   const cluster = guard(options.cluster);
 
-  const watch: Runtime['watch'] = async (type, labels, trim = (object): LiveObject => object) => {
+  const startWatch = (
+    ...[type, labels, trim = (object): LiveObject => object]: Parameters<Runtime['watch']>
+  ): { informer: Informer; synced: Promise<unknown> } => {
     // managedFields are often half of an object's size, and no reconciler reads them from a cache.
     const informer = new Informer<LiveObject>(type, (object) =>
       trim({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
@@ -66,13 +70,23 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
       log.warn('Watching failed, and will be tried again', { kind: type.kind, error: messageOf(error), help });
     };
     metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
-    await Promise.all(
+    const synced = Promise.all(
       (type.namespaced ? namespacesToWatch(shard) : [undefined]).map((namespace) =>
         informer.start(cluster, { type, namespace, labels }, { clock, signal, onError }),
       ),
     );
+    return { informer, synced };
+  };
+  const watch: Runtime['watch'] = async (...what) => {
+    const { informer, synced } = startWatch(...what);
+    await synced;
     signal.throwIfAborted();
     return informer;
+  };
+  const watchOptional: Runtime['watchOptional'] = async (type) => {
+    // If discovery fails, the kind may be served.
+    const isServed = await cluster.resolve(type).catch(() => true);
+    return isServed ? watch(type) : startWatch(type).informer;
   };
 
   const queue: Runtime['queue'] = (name, concurrency, reconcile) => {
@@ -107,7 +121,7 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
 
   const events = eventRecorder(cluster, clock, log);
   const drained = (): Promise<unknown> => Promise.all(queues.map((each) => each.drained()));
-  return { ...options, cluster, signal, events, guard, watch, queue, until, drained };
+  return { ...options, cluster, signal, events, guard, watch, watchOptional, queue, until, drained };
 }
 
 export type PolicyRule = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };

@@ -1,8 +1,10 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { plane } from '../control-plane/live.ts';
+import { kubectl } from '../controller-runtime/install-controller.ts';
 import { cliqueHarness, idOf, isOpen, isReady, until, type TestNamespace } from './harness.ts';
 import { clique, IN_ORDER, set } from './sets.ts';
 
-const { stage, start } = await cliqueHarness();
+const { stage, start, objects } = await cliqueHarness();
 const SIZE = 50;
 
 /** Kills the controller from within the watch, as soon as the pods are in some state. */
@@ -71,4 +73,16 @@ it('takes no second pod when it is killed in the middle of an update', async () 
   expect(s.deletions()).toHaveLength(1);
   await s.up(3);
   expect(s.deletions()).toHaveLength(3);
+});
+
+it('runs sets after an upgrade of the image alone, with no CRD for topology', async () => {
+  const crd = JSON.stringify(objects.find(({ spec }) => spec?.names?.kind === 'ClusterTopologyBinding'));
+  await kubectl(plane.kubeconfig, ['delete', '-f', '-'], crd);
+  onTestFinished(async () => void (await kubectl(plane.kubeconfig, ['apply', '--server-side', '-f', '-'], crd)));
+  const s = await stage(set([clique('a', 2)]));
+  const controller = start('--no-leader-elect');
+  s.run();
+  await s.up(2);
+  await controller.logged('Watching failed, and will be tried again');
+  await controller.stop();
 });

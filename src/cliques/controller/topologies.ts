@@ -36,7 +36,8 @@ export class Topologies {
   }
 
   static async fill(runtime: Runtime, api: CliqueApi): Promise<Topologies> {
-    return new Topologies(runtime, await runtime.watch(clusterType(api.apiVersion, BINDING)));
+    // An installation whose image alone was upgraded lacks this CRD, and its sets have no constraints.
+    return new Topologies(runtime, await runtime.watchOptional(clusterType(api.apiVersion, BINDING)));
   }
 
   of(set: LiveObject): Topology | undefined {
