@@ -17,6 +17,7 @@ export interface FormerRelease {
   /** The step that it is at. If it renders the same as that, it has no next one. */
   readonly present?: ReleaseStep;
   readonly next: ReleaseStep;
+  readonly isUnderHelm?: boolean;
 }
 
 export interface RecordedRelease extends FormerRelease {
@@ -34,9 +35,9 @@ export function stepAfter({ revision }: Pick<ReleaseStep, 'revision'>): ReleaseS
   return { revision: revision + 1, operation: 'upgrade' };
 }
 
-/** Whether a release that renders to these objects is as it was. Helm's record has no CRDs, and hooks of its own. */
-export function isUnchanged({ objects, present }: FormerRelease, rendered: readonly KubeObject[]): boolean {
-  if (present?.operation !== 'adopt') return areSameObjects(objects, rendered);
+/** Whether a release that renders to these objects is as it was. Helm's record lacks crds/, and its hooks have run. */
+export function isUnchanged({ objects, isUnderHelm }: FormerRelease, rendered: readonly KubeObject[]): boolean {
+  if (!isUnderHelm) return areSameObjects(objects, rendered);
   return areSameObjects(objects.filter(isTemplated), rendered.filter(isTemplated));
 }
 
@@ -46,7 +47,7 @@ export function formerUnderHelm(release: HelmRelease): FormerRelease {
   if (!wasDeployed) return { objects, next: INSTALL };
   const last = records.at(-1)!;
   const present = last === current ? ({ revision: current.version, operation: 'adopt' } as const) : undefined;
-  return { objects, present, next: stepAfter({ revision: last.version }) };
+  return { objects, present, next: stepAfter({ revision: last.version }), isUnderHelm: true };
 }
 
 /** The child stacks of a ledger, by `releaseKeyOf`. */
