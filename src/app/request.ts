@@ -28,7 +28,7 @@ import type { OrderChoice } from './helm-order.ts';
 import { requireOwnStack } from './helmfile-name.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
-import { ChildReleases } from './releases/child-releases.ts';
+import { ChildReleases } from './child-releases.ts';
 import { reuseWarnings, valuesToReuse } from './reused-values.ts';
 import { SourceLookups } from './source-lookups.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './source-renderer.ts';

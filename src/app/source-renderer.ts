@@ -6,7 +6,7 @@ import type { Desired } from '../revision/revision.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
 import type { OrderChoice } from './helm-order.ts';
 import { loadDesired } from './load-desired.ts';
-import type { ChildReleases } from './releases/child-releases.ts';
+import type { ChildReleases } from './child-releases.ts';
 import type { SourceLookups } from './source-lookups.ts';
 
 /** The files or the chart to render. */

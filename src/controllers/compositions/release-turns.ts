@@ -1,7 +1,7 @@
 // A source is rendered in a process of its own, so a release whose turn finds the cluster changed takes a new synthesis.
 import pLimit from 'p-limit';
-import { lookupsAtTurn } from '../../app/releases/discovery.ts';
-import { withMembers } from '../../app/releases/replace-release.ts';
+import { lookupsAtTurn } from '../../app/turn-lookups.ts';
+import { withMembers } from '../../app/replace-release.ts';
 import { SourceLookups } from '../../app/source-lookups.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';

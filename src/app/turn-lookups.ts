@@ -1,8 +1,8 @@
-import { typeDefinedBy } from '../../kube/crd.ts';
-import { sleep, type Clock } from '../../model/clock.ts';
-import { fromJsonText, listAt, textAt, valueAt } from '../../model/json.ts';
-import { typeOf, type KubeObject } from '../../model/object.ts';
-import type { SourceLookups } from '../source-lookups.ts';
+import { typeDefinedBy } from '../kube/crd.ts';
+import { sleep, type Clock } from '../model/clock.ts';
+import { fromJsonText, listAt, textAt, valueAt } from '../model/json.ts';
+import { typeOf, type KubeObject } from '../model/object.ts';
+import type { SourceLookups } from './source-lookups.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 const PAUSES = [20, 50, 100, 200, 400, 800];

@@ -1,20 +1,20 @@
-import type { Requests } from '../../engine/clients/requests.ts';
-import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
-import { scopesOf, place } from '../../kube/placement.ts';
-import type { ChartInputs, LiveOptions, ReadRelease, ReleaseContent } from '../../load/config/load-options.ts';
-import { InvalidSource, UnreadSource } from '../../load/result/result.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { InputError } from '../../model/problem.ts';
-import { digestOf } from '../../revision/digest.ts';
-import { declaredEntries } from '../../revision/entries-of-stack.ts';
-import { declaredIn } from '../../revision/entry.ts';
-import { isConfig } from '../../revision/generated/fields.ts';
-import type { PasswordHasher } from '../../revision/generated/password-hashes.ts';
-import type { ClusterRead, ReleaseRecord } from '../../revision/release-record.ts';
-import { bodyDigestOf, type Desired } from '../../revision/revision.ts';
-import { keepGeneratedValues, type Rendering, type RenderingWithLiveValues } from '../generated-values.ts';
-import { asHelmReads, type OrderChoice } from '../helm-order.ts';
-import type { SourceLookups } from '../source-lookups.ts';
+import type { Requests } from '../engine/clients/requests.ts';
+import { isHelmfileRelease } from '../kube/helmfile-release.ts';
+import { scopesOf, place } from '../kube/placement.ts';
+import type { ChartInputs, LiveOptions, ReadRelease, ReleaseContent } from '../load/config/load-options.ts';
+import { InvalidSource, UnreadSource } from '../load/result/result.ts';
+import type { KubeObject } from '../model/object.ts';
+import { InputError } from '../model/problem.ts';
+import { digestOf } from '../revision/digest.ts';
+import { declaredEntries } from '../revision/entries-of-stack.ts';
+import { declaredIn } from '../revision/entry.ts';
+import { isConfig } from '../revision/generated/fields.ts';
+import type { PasswordHasher } from '../revision/generated/password-hashes.ts';
+import type { ClusterRead, ReleaseRecord } from '../revision/release-record.ts';
+import { bodyDigestOf, type Desired } from '../revision/revision.ts';
+import { keepGeneratedValues, type Rendering, type RenderingWithLiveValues } from './generated-values.ts';
+import { asHelmReads, type OrderChoice } from './helm-order.ts';
+import type { SourceLookups } from './source-lookups.ts';
 
 /** The lists of all groups and versions. `lookup` asks for one group version alone. */
 const DISCOVERY = /^\/apis?\/?$/;
