@@ -2,7 +2,18 @@
 import { spawnSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 
-const ALL = ['engine', 'releases', 'check', 'limits', 'cliques', 'compositions', 'isolation', 'masking', 'report'];
+const ALL = [
+  'engine',
+  'releases',
+  'check',
+  'review',
+  'limits',
+  'cliques',
+  'compositions',
+  'isolation',
+  'masking',
+  'report',
+];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 if (chosen.some((name) => !ALL.includes(name))) {
   console.error(`The benchmarks are ${ALL.join(', ')}.`);

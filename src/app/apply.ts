@@ -14,7 +14,6 @@ import type { StackId } from '../model/stack.ts';
 import { isOwnedByStack } from '../revision/ownership.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
 import type { RenderSource } from './source-renderer.ts';
-export const DEFAULT_TIMEOUT = 600_000;
 
 export interface ApplyRequestOptions extends OperationOptions {
   readonly skipDryRun?: boolean;

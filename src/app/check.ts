@@ -14,6 +14,7 @@ import { chartOptionsOf, givesValues, type ChartOptions } from '../load/config/c
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { readSnapshot } from '../load/config/snapshot-file.ts';
+import { rememberingReads } from '../load/files/remembered.ts';
 import { loadInputs, type Input } from '../load/input.ts';
 import { PinnedSources, type FetchSummary } from '../load/remote/pinned-sources.ts';
 import { systemClock } from '../model/clock.ts';
@@ -69,7 +70,11 @@ export function checkedInput(paths: readonly string[], given: InputChoices): Loa
 }
 
 /** Loads the paths, or with none the targets, and checks each entry point among them. It needs no cluster. */
-export async function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
+export function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
+  return rememberingReads(() => loadAndCheck(named, given));
+}
+
+async function loadAndCheck(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
   const { phase, against, baseline: file, updateBaseline, onFetched } = given;
   const recorded = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
   const snapshot = given.snapshot === undefined ? undefined : readSnapshot(given.snapshot, given.snapshot);

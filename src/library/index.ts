@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { applyRequest, DEFAULT_TIMEOUT, renderInTime } from '../app/apply.ts';
+import { applyRequest, renderInTime } from '../app/apply.ts';
 import { checkPaths } from '../app/check.ts';
 import { withClients } from '../app/connect.ts';
 import { isStackName, STACK_NAME_RULE } from '../app/stack-name.ts';
@@ -8,6 +8,7 @@ import { TimedOut } from '../engine/clients/deadline.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared-run.ts';
 import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
+import { DEFAULT_TIMEOUT } from '../model/duration.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import { allStacks, type StackId } from '../model/stack.ts';
 import { findingsJson } from '../report/findings-json.ts';

@@ -1,6 +1,9 @@
 const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/gy;
 
+/** How long a run may take unless it is told otherwise. */
+export const DEFAULT_TIMEOUT = 600_000;
+
 /** Milliseconds in a duration such as `90s` or `1h30m`, as kubectl writes them. */
 export function parseDuration(text: string): number | undefined {
   let total = 0;

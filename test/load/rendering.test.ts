@@ -19,10 +19,10 @@ import {
 
 afterEach(() => vi.unstubAllEnvs());
 
-/** Puts a script ahead of a program, which notes each run in a file. */
+/** Puts a script ahead of a program, which notes each run in a file, unless it only asks for the version. */
 function spyOn(name: string): () => number {
   const bin = repository({});
-  write(bin, { [name]: `#!/bin/sh\n: > "${bin}/run-$$"\nexec "${programPath(name)}" "$@"\n` });
+  write(bin, { [name]: `#!/bin/sh\n[ "$1" = version ] || : > "${bin}/run-$$"\nexec "${programPath(name)}" "$@"\n` });
   chmodSync(join(bin, name), 0o755);
   vi.stubEnv('PATH', bin + delimiter + process.env.PATH);
   return () => readdirSync(bin).length - 1;

@@ -9,6 +9,7 @@ import { makesPods } from '../../model/workload.ts';
 import { reach } from '../../prove/progress.ts';
 import { prove } from '../../prove/prove.ts';
 import type { OrderMode } from '../../revision/revision.ts';
+import { isSameTree } from './same-tree.ts';
 import { isRunning, runningTree } from './running-tree.ts';
 import { strandedUnderTideway } from './stranded.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis, type TreeOptions } from './analysis.ts';
@@ -31,7 +32,7 @@ export interface PhaseResult {
 /** Checks one tree of stacks. Each phase is analysed on first use. */
 export class Checker {
   #subject: CheckedTree | undefined;
-  readonly #runs = new Map<Phase, PhaseResult[]>();
+  #runs = new Map<Phase, PhaseResult[]>();
 
   constructor(
     readonly root: Stack,
@@ -40,6 +41,17 @@ export class Checker {
 
   get subject(): CheckedTree {
     return (this.#subject ??= checkedTreeOf(this.root, this.options));
+  }
+
+  /** Returns the checker of `before`. If the change has left the tree as it was, the two share their analyses. */
+  ofEarlierRevision(): Checker | undefined {
+    const { before, snapshot } = this.options;
+    if (!before) return undefined;
+    // With a snapshot, the needs depend on whether an earlier revision is known.
+    const isUntouched = !snapshot && isSameTree(before, this.root);
+    const earlier = new Checker(isUntouched ? this.root : before, { ...this.options, before: undefined });
+    if (isUntouched) [earlier.#subject, earlier.#runs] = [this.subject, this.#runs];
+    return earlier;
   }
 
   get phases(): Phase[] {

@@ -1,7 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
 import type { ConnectionOptions } from '../../app/connect.ts';
 import type { OrderChoice } from '../../app/helm-order.ts';
 import type { RenderSource } from '../../app/source-renderer.ts';
@@ -13,7 +12,7 @@ import type { Shortcuts } from '../../engine/prepare/prepared-run.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
 import { chartOptionsOf, type ChartOptions } from '../../load/config/chart-options.ts';
 import { distinct } from '../../model/collections.ts';
-import { parseDuration } from '../../model/duration.ts';
+import { DEFAULT_TIMEOUT, parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { withChartFlags } from './chart-flags.ts';

@@ -11,7 +11,7 @@ import { displayPath, kindOfPath, readText } from '../files/files.ts';
 import { originalOf, type BaseRevision } from '../git/base-revision.ts';
 import { cachePathOf, describeRemote, mappedFolder, type Remote, type RemoteChart } from '../remote/remote.ts';
 import { LoadMessages, UnreadSource, type Content } from '../result/result.ts';
-import { parseDocuments } from '../yaml/documents.ts';
+import { parseSharedDocuments } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
 import { TrustBoundary, withoutReason } from './trust-boundary.ts';
 
@@ -109,7 +109,12 @@ export class LoadContext {
     return cached(this.#files, path, () => {
       const messages = new LoadMessages();
       const file = this.show(path);
-      const documents = parseDocuments(readText(path, messages, file) ?? '', file, messages, this.options.lenient);
+      const documents = parseSharedDocuments(
+        readText(path, messages, file) ?? '',
+        file,
+        messages,
+        this.options.lenient,
+      );
       const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
       const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, messages)) : [];
       if (!holdsManifests) {

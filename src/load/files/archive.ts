@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { LARGEST_FILE, readBytes, whyUnreadable } from './files.ts';
+import { remembered } from './remembered.ts';
 import { sourceMissing } from '../result/result.ts';
 
 interface ArchiveEntry {
@@ -11,10 +12,12 @@ interface ArchiveEntry {
   readonly content: Buffer;
 }
 
+const entriesAt = remembered(async (path) => entriesOfArchive(readBytes(path)));
+
 /** The files of a packed chart, without its top folder. */
 export async function filesInArchive(path: string, name: string): Promise<Map<string, Buffer>> {
   try {
-    const files = (await entriesOfArchive(readBytes(path))).filter(({ isFile }) => isFile);
+    const files = (await entriesAt(path)).filter(({ isFile }) => isFile);
     return new Map(files.map((file) => [file.path.replace(/^[^/]*\//, ''), file.content]));
   } catch (error) {
     throw sourceMissing(`${name} cannot be unpacked: ${whyUnreadable(error)}`);

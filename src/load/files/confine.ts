@@ -1,17 +1,17 @@
 // Keeps paths, and the links in them, inside their repository.
 import { spawnSync } from 'node:child_process';
-import { lstatSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../model/problem.ts';
 import { programPath } from '../programs/run-program.ts';
 import { InvalidSource } from '../result/result.ts';
-import { ancestorsOf, checkoutOf, isInside, kindOfPath, realPathOf, relativePath } from './files.ts';
+import { ancestorsOf, checkoutOf, isInside, kindOfPath, realPathOf, relativePath, resolveLinks } from './files.ts';
 
 /** Whether `..` or a link leads a path out of its repository's files. */
 export function leadsOut(repository: string, path: string): boolean {
   const escapes = (top: string, inner: string): boolean => !isInside(top, inner) || isInGitFolder(top, inner);
   if (escapes(repository, path)) return true;
-  return kindOfPath(path) !== undefined && escapes(realpathSync(repository), realpathSync(path));
+  return kindOfPath(path) !== undefined && escapes(resolveLinks(repository), resolveLinks(path));
 }
 
 /** Git's own folder is no part of a repository's files, and in CI it often holds a token. */

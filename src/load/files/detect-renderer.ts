@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { kindOfPath, readText } from './files.ts';
+import { remembered } from './remembered.ts';
 
 export const CHART_FILE = 'Chart.yaml';
 export const CHART_ARCHIVE = /\.(tgz|tar\.gz)$/;
@@ -7,10 +8,10 @@ export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', '
 
 export type RenderTool = 'kustomize' | 'helm' | 'directory';
 
-export function kustomizationIn(folder: string): string | undefined {
+export const kustomizationIn = remembered((folder): string | undefined => {
   const path = KUSTOMIZATION_FILES.map((name) => join(folder, name)).find((path) => kindOfPath(path) === 'file');
   return path && !isFluxManifest(path) ? path : undefined;
-}
+});
 
 /** People also give that name to a file that holds a Flux Kustomization. */
 function isFluxManifest(path: string): boolean {

@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { attempt, messageOf } from '../../model/problem.ts';
 import { UnreadSource, type LoadMessages } from '../result/result.ts';
+import { remembered } from './remembered.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
@@ -16,21 +17,34 @@ export function displayPath(path: string, base = process.cwd()): string {
 
 /** A relative path with forward slashes, as globs and repositories have them. */
 export function relativePath(folder: string, path: string): string {
-  return relative(folder, path).split(sep).join('/');
+  return plainlyUnder(folder, path) ?? relative(folder, path).split(sep).join('/');
+}
+
+/** What follows the folder in a path that needs no normalising. Most are such, and `relative` is slow. */
+function plainlyUnder(folder: string, path: string): string | undefined {
+  if (sep !== '/' || folder === '' || path[folder.length] !== '/' || !path.startsWith(folder)) return undefined;
+  const rest = path.slice(folder.length + 1);
+  return /(^|\/)\.{0,2}(\/|$)/.test(rest) ? undefined : rest;
 }
 
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
+  const way = plainlyUnder(folder, path) ?? relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
+const statsOf = remembered((path) => attempt(() => statSync(path, { throwIfNoEntry: false })));
+
+/** Resolves symlinks. Throws if nothing is there. */
+export const resolveLinks = remembered((path) => realpathSync.native(path));
+
 export function kindOfPath(path: string): 'file' | 'folder' | undefined {
-  return attempt(() => (statSync(path).isDirectory() ? 'folder' : 'file'));
+  const stats = statsOf(path);
+  return stats && (stats.isDirectory() ? 'folder' : 'file');
 }
 
 /** Whether it is a file on a disk, and not a folder, a pipe or a device. */
 export function isRegularFile(path: string): boolean {
-  return attempt(() => statSync(path).isFile()) ?? false;
+  return statsOf(path)?.isFile() ?? false;
 }
 
 /** Resolves symlinks. The part of the path that does not exist is left as written. */
@@ -42,12 +56,12 @@ export function realPathOf(path: string): string {
 /** A chart is rendered more than once, and a pipe would be empty the second time. */
 const pipes = new Map<string, Buffer>();
 
-export function readBytes(path: string): Buffer {
-  const stats = statSync(path);
+export const readBytes = remembered((path): Buffer => {
+  const stats = statsOf(path) ?? statSync(path);
   if (stats.isCharacterDevice() && path !== devNull) throw new Error('it is a device, and a file is needed');
   if (stats.size > LARGEST_FILE) throw new Error(TOO_LARGE);
   return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
-}
+});
 
 export function readText(path: string, messages?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
@@ -104,8 +118,7 @@ export function filesUnder(folder: string, options: WalkOptions = {}): string[] 
   const walk = (current: string): void => {
     try {
       // Links can lead in a circle.
-      if (seen.has(realpathSync(current))) return;
-      seen.add(realpathSync(current));
+      if (seen.size === seen.add(resolveLinks(current)).size) return;
       const entries = readdirSync(current, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
       for (const entry of entries) {
         if (skip(entry.name)) continue;

@@ -31,6 +31,7 @@ export async function exportCommit(gitFolder: string, commit: string, folder: st
     input: entries.map((entry) => `${entry[2]}\n`).join(''),
   });
   const links: [target: string, path: string][] = [];
+  const folders = new Set<string>();
   let at = 0;
   for (const [, mode, , name] of entries) {
     const start = blobs.indexOf('\n', at) + 1;
@@ -39,7 +40,7 @@ export async function exportCommit(gitFolder: string, commit: string, folder: st
     at = Number.isNaN(size) ? start : start + size + 1;
     if (Number.isNaN(size) || /(^|\/)\.git(\/|$)/i.test(name!)) continue;
     const path = joinConfined(folder, name!);
-    mkdirSync(dirname(path), { recursive: true });
+    if (folders.size < folders.add(dirname(path)).size) mkdirSync(dirname(path), { recursive: true });
     if (mode === LINK_MODE) links.push([blobs.toString('utf8', start, start + size), path]);
     else writeFileSync(path, blobs.subarray(start, start + size));
   }

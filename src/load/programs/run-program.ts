@@ -4,6 +4,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { remembered } from '../files/remembered.ts';
 import { InvalidSource } from '../result/result.ts';
 
 const LARGEST_OUTPUT = 2 ** 30;
@@ -34,12 +35,16 @@ export function limitProgramsTo(milliseconds: number): void {
 
 /** The first of these programs that is on PATH. A relative entry could lead into the repository, and is skipped. */
 export function programPath(...names: string[]): string {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  const suffix = process.platform === 'win32' ? '.exe' : '';
-  const found = names.flatMap((name) => folders.map((folder) => join(folder, name + suffix))).find(isExecutable);
+  const found = names.map((name) => onPath(name)).find(Boolean);
   if (found) return found;
   throw new InvalidSource('program-missing', `it needs ${names.join(' or ')}, which is not on PATH; install it`);
 }
+
+const onPath = remembered((name): string | null => {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
+  const suffix = process.platform === 'win32' ? '.exe' : '';
+  return folders.map((folder) => join(folder, name + suffix)).find(isExecutable) ?? null;
+});
 
 function isExecutable(path: string): boolean {
   try {

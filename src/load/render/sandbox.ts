@@ -1,17 +1,20 @@
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
 import pLimit from 'p-limit';
-import { compareText } from '../../model/collections.ts';
+import { cached, compareText } from '../../model/collections.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { cachePath, inTemporaryFolder } from '../files/cache.ts';
 import { writeInside } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
+import { identityOfProgram } from '../programs/program-identity.ts';
 import { runProgram } from '../programs/run-program.ts';
 import { sourceMissing } from '../result/result.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
+/** The releases of one chart share its files' buffers. */
+const digests = new WeakMap<Buffer, string>();
 
 /**
  * The files that one run of Helm or Kustomize may see. The program runs on a copy of them, so it can neither write to
@@ -52,13 +55,15 @@ export class Sandbox {
   }
 
   /** Runs a program on these files and returns its output, from the cache if allowed. */
-  render(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<string> {
-    const { size, mtimeMs } = statSync(program);
-    const contents = [...this.contents].sort(([a], [b]) => compareText(a, b));
-    const cacheFile = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
+  async render(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<string> {
+    const { live, confined: isConfined } = this.#context.options;
+    const mayCache = !live && !isConfined;
+    const identity = mayCache ? await this.#context.once(['program', program], () => identityOfProgram(program)) : '';
+    const contents = [...this.contents]
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([name, content]) => [name, digestOf(content)]);
+    const cacheFile = cachePath('rendered', [JSON.stringify([program, identity, args, contents])]);
     return this.#context.once(['render', cacheFile], async () => {
-      const { live, confined: isConfined } = this.#context.options;
-      const mayCache = !live && !isConfined;
       if (mayCache && kindOfPath(cacheFile)) return readFileSync(cacheFile, 'utf8');
       const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
       if (mayCache) writeToCache(cacheFile, output);
@@ -72,6 +77,10 @@ export class Sandbox {
       return work(folder);
     });
   }
+}
+
+function digestOf(content: Buffer): string {
+  return cached(digests, content, () => createHash('sha256').update(content).digest('base64'));
 }
 
 function writeToCache(cacheFile: string, output: Buffer): void {

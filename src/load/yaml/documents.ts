@@ -2,8 +2,9 @@ import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event, 
 import { dropUnknownTags, KUBECTL_SCHEMA } from '../../kube/yaml-scalars.ts';
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
-import { messageOf, problemAt } from '../../model/problem.ts';
+import { attempt, messageOf, problemAt } from '../../model/problem.ts';
 import { readText } from '../files/files.ts';
+import { remembered } from '../files/remembered.ts';
 import { LoadMessages } from '../result/result.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
@@ -16,6 +17,8 @@ const YAML_BOUNDARY = /^(?=\uFEFF?---(?:\s|$))/m;
 const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
 
 class TwoObjectsError extends YAMLException {}
+
+type Aliases = Pick<AliasLimit, 'charge'>;
 
 export interface Document {
   readonly value: Json;
@@ -41,6 +44,46 @@ export function parseDocuments(
   lenient = false,
   schema: Schema = KUBECTL_SCHEMA,
 ): Document[] {
+  return parseEach(text, file, messages, (part, start, aliases) =>
+    parseDocument(part, start, messages, { aliases, lenient, schema }),
+  );
+}
+
+/** As `parseDocuments`, for a caller that changes no value: within one check, equal documents are parsed once. */
+export function parseSharedDocuments(
+  text: string,
+  file: string,
+  messages = new LoadMessages(),
+  lenient = false,
+): Document[] {
+  return parseEach(text, file, messages, (part, start, aliases) => {
+    const shared = parseFlawless(part);
+    if (!shared) return parseDocument(part, start, messages, { aliases, lenient, schema: KUBECTL_SCHEMA });
+    const { document, charges } = shared;
+    for (const charge of charges) aliases.charge(...charge);
+    if (!document) return undefined;
+    const { value, template, origin, lineOf } = document;
+    const line = start.line + origin.line;
+    return { value, origin: { file, line }, template, lineOf: (path) => start.line + lineOf(path) };
+  });
+}
+
+/** Lines count from 0, and `charges` is what its aliases cost at each use. Returns null if it gives any message. */
+const parseFlawless = remembered((text) => {
+  const messages = new LoadMessages();
+  const charges: Parameters<AliasLimit['charge']>[] = [];
+  const aliases: Aliases = { charge: (...charge) => void charges.push(charge) };
+  const options = { aliases, lenient: false, schema: KUBECTL_SCHEMA };
+  const parsed = attempt(() => ({ document: parseDocument(text, { file: '', line: 0 }, messages, options), charges }));
+  return parsed && messages.assumed.length === 0 ? parsed : null;
+});
+
+function parseEach(
+  text: string,
+  file: string,
+  messages: LoadMessages,
+  parse: (part: string, start: Origin, aliases: Aliases) => Document | undefined,
+): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -49,7 +92,7 @@ export function parseDocuments(
   const aliases = aliasLimit();
   for (const part of parts) {
     try {
-      const document = parseDocument(part, { file, line: firstLine }, messages, { aliases, lenient, schema });
+      const document = parse(part, { file, line: firstLine }, aliases);
       if (document) documents.push(document);
     } catch (error) {
       if (error instanceof AliasLimitError) {
@@ -78,10 +121,15 @@ function pasteError(text: string, errorLine: number): { line: number; reason: st
 }
 
 /** Parses one YAML value. Returns `undefined` if the text is invalid, and null if it is empty. */
-export function parseValue(text: string): Json | undefined {
+export function parseValue(text: string, parse: typeof parseSharedDocuments = parseDocuments): Json | undefined {
   const messages = new LoadMessages();
-  const [document] = parseDocuments(text, '', messages);
+  const [document] = parse(text, '', messages);
   return messages.problems.length > 0 ? undefined : (document?.value ?? null);
+}
+
+/** As `parseValue`, for a caller that does not change the value. */
+export function parseSharedValue(text: string): Json | undefined {
+  return parseValue(text, parseSharedDocuments);
 }
 
 /** As `parseValue`, for a file. One that cannot be read counts as invalid. */
@@ -94,7 +142,7 @@ function parseDocument(
   text: string,
   start: Origin,
   messages: LoadMessages,
-  { aliases, lenient, schema }: { aliases: AliasLimit; lenient: boolean; schema: Schema },
+  { aliases, lenient, schema }: { aliases: Aliases; lenient: boolean; schema: Schema },
 ): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);

@@ -6,7 +6,7 @@ import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import type { RemoteChart } from '../../remote/remote.ts';
 import { awaitReads, InvalidSource, renderFailed, sourceMissing, UnreadSource } from '../../result/result.ts';
-import { parseValue } from '../../yaml/documents.ts';
+import { parseSharedValue } from '../../yaml/documents.ts';
 import type { Sandbox } from '../sandbox.ts';
 import type { MissingDependencies } from './missing-dependencies.ts';
 
@@ -42,7 +42,7 @@ export async function copyChart(
   if (!sandbox.contents.has(`${at}/${CHART_FILE}`))
     throw sourceMissing(`${context.show(chart.path)} has no ${CHART_FILE}`);
 
-  const read = (name: string): Json | undefined => parseValue(sandbox.textOf(name) ?? '');
+  const read = (name: string): Json | undefined => parseSharedValue(sandbox.textOf(name) ?? '');
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
   const subcharts = new Map<string, CopiedChart>();
   for (const path of vendored) {

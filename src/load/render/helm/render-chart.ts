@@ -12,7 +12,7 @@ import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
 import { LoadMessages, owningFiles, renderFailed, withoutManifests, type Content } from '../../result/result.ts';
-import { parseDocuments, parseValue } from '../../yaml/documents.ts';
+import { parseSharedDocuments, parseSharedValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import type { Release, Values } from '../release.ts';
 import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } from '../render-errors.ts';
@@ -50,7 +50,7 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     if (notes) sandbox.write(`chart/${NOTES}`, `notes: {{ tpl (b64dec "${encodedNotes}") . | b64enc | quote }}`);
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
     const recordWith = (rendered?: string): ChartRelease => {
-      const chart = chartIn(parseValue(sandbox.textOf(`chart/${CHART_FILE}`)!));
+      const chart = chartIn(parseSharedValue(sandbox.textOf(`chart/${CHART_FILE}`)!));
       return { name: release.name, namespace: release.namespace, values, chart, notes: rendered };
     };
     if (shouldRender && !shouldRender(chartInputsOf(release, [await helmVersion(), ...flags], sandbox.contents)))
@@ -148,7 +148,7 @@ function manifestsWithOrigins(
   let lines: ((line: number) => number) | undefined;
   const inTemplate = (line: number): number => (lines ??= templateLines(rendered, template.text))(line);
   const own = new LoadMessages();
-  const manifests = parseDocuments(rendered, file, own, lenient).flatMap((document) => {
+  const manifests = parseSharedDocuments(rendered, file, own, lenient).flatMap((document) => {
     const isEmpty = isRecord(document.value) && Object.keys(document.value).length === 0;
     return isEmpty ? [] : manifestsIn(document, own);
   });

@@ -27,7 +27,7 @@ import {
   withoutManifests,
   type Content,
 } from '../../result/result.ts';
-import { parseDocuments } from '../../yaml/documents.ts';
+import { parseSharedDocuments } from '../../yaml/documents.ts';
 import { renderChart } from '../helm/render-chart.ts';
 import { Sandbox } from '../sandbox.ts';
 import { withOptionalTargets } from './omitted-targets.ts';
@@ -201,9 +201,10 @@ export class OverlayFiles {
 
   #parse(text: string, path: string): Json[] {
     const messages = new LoadMessages();
-    const documents = parseDocuments(text, this.#context.show(path), messages);
+    const documents = parseSharedDocuments(text, this.#context.show(path), messages);
     const [problem] = messages.problems;
-    if (!problem) return documents.map(({ value }) => value);
+    // The references in a kustomization are rewritten in place.
+    if (!problem) return documents.map(({ value }) => structuredClone(value));
     const { file, line, message } = this.#context.quotable(problem, path);
     throw renderFailed(`${file}:${line}: ${message}`);
   }

@@ -1,6 +1,6 @@
 import { basename, posix } from 'node:path';
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
-import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
+import { fromJsonText, listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
@@ -15,7 +15,7 @@ import {
   UnreadSource,
   type Content,
 } from '../../result/result.ts';
-import { parseDocuments, parseValue } from '../../yaml/documents.ts';
+import { parseSharedDocuments, parseSharedValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import { invalidOutput, maskedFailure, secretsOfOverlay } from '../render-errors.ts';
 import { nameIn, OverlayFiles } from './overlay-files.ts';
@@ -68,8 +68,8 @@ export function buildOverlay(
     const omitted = omissions.content(`The overlay ${context.show(folder.path)}`, at);
     const { messages } = joinContents([...overlay.generated.values(), omitted]);
     const own = new LoadMessages();
-    const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
-      const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
+    const manifests = parseSharedDocuments(output, '', own).flatMap(({ value }) => {
+      const stated = parseSharedValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
       const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
       const path = overlay.sandbox.paths.get(name) ?? kustomizationIn(folder.path) ?? folder.path;
       const candidates = overlay.generated.get(name) ?? (textAt(stated, 'path') ? context.found(path) : undefined);
@@ -95,7 +95,7 @@ function edited(kustomization: JsonObject, edits: JsonObject): JsonObject {
     const kept = listAt(kustomization, key).filter(
       (entry) => !isReplaced(textAt(entry, 'name')) && !added.includes(entry),
     );
-    return [[key, [...kept, ...(parseValue(toJsonText(added)) as [])]]];
+    return [[key, [...kept, ...(fromJsonText(toJsonText(added)) as [])]]];
   });
   return applyMergePatch(kustomization, { ...edits, ...(Object.fromEntries(lists) as JsonObject) });
 }

@@ -1,0 +1,27 @@
+import { isDeepStrictEqual } from 'node:util';
+import { toJsonText } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
+
+/** Whether two trees differ in nothing but the lines of their objects. */
+export function isSameTree(one: Stack, other: Stack): boolean {
+  const settingsOf = (stack: Stack): object => ({ ...stack, objects: 0, children: 0, owner: stack.owner?.key });
+  return (
+    areAlike(one.objects, other.objects, isSameObject) &&
+    areAlike(one.children, other.children, isSameTree) &&
+    isDeepStrictEqual(settingsOf(one), settingsOf(other))
+  );
+}
+
+/** Its other fields follow from these. */
+function isSameObject(one: KubeObject, other: KubeObject): boolean {
+  return (
+    (['key', 'home', 'template', 'step'] as const).every((field) => one[field] === other[field]) &&
+    one.origin.file === other.origin.file &&
+    (one.body === other.body || toJsonText(one.body) === toJsonText(other.body))
+  );
+}
+
+function areAlike<T>(one: readonly T[], other: readonly T[], isSame: (a: T, b: T) => boolean): boolean {
+  return one.length === other.length && one.every((item, index) => isSame(item, other[index]!));
+}
