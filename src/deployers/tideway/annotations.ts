@@ -2,7 +2,7 @@ import { CRD } from '../../kube/crd.ts';
 import { parseDuration } from '../../model/duration.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { didYouMean } from '../../model/spelling.ts';
-import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
+import { NEEDS_ANNOTATIONS } from '../../needs/stated/needs-annotations.ts';
 import { choiceRule, type AnnotationRule } from '../contract/annotation-rule.ts';
 
 export const KEEP = 'tideway.dev/keep';

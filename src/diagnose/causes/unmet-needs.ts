@@ -5,7 +5,7 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule, Selector } from '../../needs/rules/rule.ts';
 import { isExact, rulesAbout, selects, selectsType } from '../../needs/rules/selector.ts';
 import { targetSelectorsOf } from '../../needs/rules/targets.ts';
-import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
+import { NEEDS_ANNOTATIONS } from '../../needs/stated/needs-annotations.ts';
 import { parseTarget } from '../../needs/stated/target-list.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { unmet } from '../live/object-state.ts';

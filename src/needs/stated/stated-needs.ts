@@ -19,14 +19,9 @@ import { destinationOf } from '../rules/installers.ts';
 import type { Rule, Selector } from '../rules/rule.ts';
 import { isExact, selects, selectsType } from '../rules/selector.ts';
 import { targetSelectorsOf } from '../rules/targets.ts';
+import { NEEDS_ANNOTATIONS } from './needs-annotations.ts';
 import { servedKindNeeds } from './served-kinds.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
-
-export const NEEDS_ANNOTATIONS = {
-  'tideway.dev/apply-needs': 'apply',
-  'tideway.dev/ready-needs': 'ready',
-  'tideway.dev/delete-needs': 'delete',
-} as const;
 
 type Stated = Omit<Need, 'targets' | 'count'>;
 
