@@ -1,21 +1,19 @@
-import { readdirSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { isHelmfileRelease } from '../kube/helmfile-release.ts';
-import { hasHelmfileName, isHelmfile } from '../load/sources/helmfile/find-helmfiles.ts';
-import { attempt, InputError } from '../model/problem.ts';
+import { hasHelmfileName, helmfilesIn, isHelmfile } from '../load/sources/helmfile/find-helmfiles.ts';
+import { InputError } from '../model/problem.ts';
 import { declaredIn } from '../revision/entry.ts';
 
-/**
- * The name of the stack that a helmfile stands for, if the path is one or has one: its folder's name, then its own
- * unless that is the usual one, then the environment unless that is the default.
- */
-export function stackNameFor(given: string, environment = process.env.HELMFILE_ENVIRONMENT): string | undefined {
-  const path = resolve(given);
-  const inside = (): string[] => readdirSync(path).map((name) => join(path, name));
-  const file = isHelmfile(path) ? path : attempt(inside)?.find((each) => hasHelmfileName(each) && isHelmfile(each));
-  if (!file) return undefined;
+/** The helmfile that a path is, or has at its top. */
+export function helmfileAt(path: string): string | undefined {
+  return isHelmfile(path) ? path : helmfilesIn(path)[0];
+}
+
+/** The name of a helmfile's stack: its folder's, then its own and the environment's unless they are the usual ones. */
+export function stackNameFor(helmfile: string, environment = process.env.HELMFILE_ENVIRONMENT): string {
+  const file = resolve(helmfile);
   const own = hasHelmfileName(file) ? '' : basename(file).replace(/\.ya?ml(\.gotmpl)?$/, '');
   const text = [basename(dirname(file)), own, environment === 'default' ? '' : environment].join('-');
   return (

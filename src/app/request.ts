@@ -8,7 +8,7 @@ import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledge
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import type { Shortcuts } from '../engine/prepare/prepared-run.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
-import type { LoadMessages } from '../load/result/result.ts';
+import { loadWarnings, type LoadMessages } from '../load/result/result.ts';
 import { notesOf } from '../model/chart-release.ts';
 import type { JsonObject } from '../model/json.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
@@ -180,15 +180,6 @@ async function buildRequest(
     messages: first.messages,
     warnings: [...loadWarnings(first.messages), ...first.passedOver, ...ofReuse, ...warnings, ...children.warnings],
   };
-}
-
-/** That a release is not selected is what the user asked for. */
-function loadWarnings({ unread, warnings }: LoadMessages): string[] {
-  const notes = [
-    ...unread.filter(({ code }) => code !== 'not-selected'),
-    ...warnings.filter(({ code }) => code === 'unsupported-field'),
-  ];
-  return notes.map(({ message }) => message);
 }
 
 /** A stack is first rendered as the revision that it is at: if that changes nothing, there is no next one. */

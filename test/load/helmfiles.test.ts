@@ -7,6 +7,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { releaseSpecOf } from '../../src/kube/helmfile-release.ts';
 import { parseDocuments } from '../../src/load/yaml/documents.ts';
 import { entriesOfStack, isUnread } from '../../src/revision/entries-of-stack.ts';
+import { tideway } from '../cli.ts';
 import { findProgram } from '../control-plane/programs.ts';
 import { checkout, configMap, echoChart, entryPoints, load, loadWhole, repository, valuesIn } from './repository.ts';
 
@@ -248,7 +249,14 @@ test('an unknown environment, a selector that matches nothing and a stray manife
   expect(await problems({ selector: ['name=b'] })).toBe('no release matches name=b');
   expect(await problems({ selector: ['name'] })).toContain('cannot read the selector "name"');
   expect(await problems({ paths: ['x.yaml'], environment: 'prod' })).toContain('are for a helmfile');
-  expect(await problems({ paths: ['.'] })).toContain('a helmfile is deployed alone');
+  expect(await problems({ paths: ['helmfile.yaml', 'x.yaml'] })).toContain('a helmfile is deployed alone');
+});
+
+test('a deployed folder is its manifests, and its helmfile is named as passed over', async () => {
+  const folder = checkout({ 'helmfile.yaml': { releases: [release('a')] }, 'x.yaml': configMap('x') });
+  const { code, stdout, stderr } = await tideway(['rehearse', '.'], { cwd: folder });
+  expect([code, stdout]).toEqual([0, expect.stringContaining('ConfigMap x')]);
+  expect(stderr).toContain('helmfile.yaml is not deployed with its folder');
 });
 
 test('what is not supported is unread in a check, and refused in a deploy', async () => {

@@ -1,6 +1,7 @@
 import { loadDesired } from '../../app/load-desired.ts';
 import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
+import { loadWarnings } from '../../load/result/result.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
@@ -16,7 +17,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   for (const each of then ? [paths, then] : [paths]) {
     const options = { paths: each, namespace, follow: true, rules, root, ...chartOptionsOf(flags) };
     const revision = await loadDesired(options, flags.order);
-    for (const { message } of revision.input.messages.unread) printWarning(message);
+    loadWarnings(revision.input.messages).forEach(printWarning);
     revision.warnings.forEach(printWarning);
     loaded.push(revision);
   }

@@ -33,10 +33,13 @@ export function naming(command: Command, { readsSource, isOptional, takesAnythin
     const [path, other] = filename ?? (argument === undefined ? [] : [argument]);
     if (filename && argument !== undefined && !readsSource) command.error('error: give either a name or -f, not both');
     const derives = path !== undefined && other === undefined && !(filename && argument !== undefined);
-    const name = derives ? (await import('../../app/helmfile-name.ts')).stackNameFor(path, environment) : undefined;
-    if (name !== undefined) {
-      command.processedArgs[0] = name;
-      command.setOptionValue('filename', [path]).setOptionValue('isNameDerived', true);
+    // `delete shop` means that stack, whatever a folder of that name holds.
+    const isName = !readsSource && environment === undefined && /^[a-z0-9-]+$/.test(argument ?? '');
+    const helmfiles = derives && !isName ? await import('../../app/helmfile-name.ts') : undefined;
+    const helmfile = helmfiles?.helmfileAt(path!);
+    if (helmfiles && helmfile !== undefined) {
+      command.processedArgs[0] = helmfiles.stackNameFor(helmfile, environment);
+      command.setOptionValue('filename', [helmfile]).setOptionValue('isNameDerived', true);
     } else if (argument === undefined) {
       if (filename && !readsSource) command.error(`error: ${path} is not a helmfile; give the stack's name`);
       if (!isOptional) command.error(`error: missing required argument '${command.registeredArguments[0]!.name()}'`);

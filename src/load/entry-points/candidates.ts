@@ -81,7 +81,7 @@ function toolAt(path: string): Candidate | undefined {
   return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
 }
 
-/** Without `everywhere`, only a helmfile in the top folder counts. */
+/** Without `everywhere`, a helmfile does not count, since a deployed folder is its manifests and charts. */
 function candidatesUnder(top: string, context: LoadContext, messages: LoadMessages, everywhere: boolean): Candidate[] {
   const { ignore = [] } = context.config;
   const { confined, lenient } = context.options;
@@ -104,8 +104,11 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
   const all = filesUnder(top, { messages, enter });
-  const found = everywhere ? all.flatMap((file) => helmfileWith(file) ?? []) : confined ? [] : helmfilesIn(top);
-  const helmfiles = distinct(found).filter(isWanted);
+  const helmfiles = everywhere ? distinct(all.flatMap((file) => helmfileWith(file) ?? [])).filter(isWanted) : [];
+  for (const file of everywhere ? [] : helmfilesIn(top).map((path) => context.show(path))) {
+    const message = `${file} is not deployed with its folder. Name that file to deploy its releases.`;
+    messages.warnings.push({ code: 'not-used', message, origin: { file, line: 1 } });
+  }
   const files = all.filter(
     (file) =>
       MANIFEST_FILE.test(file) &&

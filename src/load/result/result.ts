@@ -110,3 +110,12 @@ export function renderFailed(message: string): InvalidSource {
 export function sourceMissing(message: string): InvalidSource {
   return new InvalidSource('source-missing', message, { code: 'build-failed', text: message });
 }
+
+/** What a deployment warns of. That a release is not selected is what the user asked for. */
+export function loadWarnings({ unread, warnings }: LoadMessages): string[] {
+  const notes = [
+    ...unread.filter(({ code }) => code !== 'not-selected'),
+    ...warnings.filter(({ code }) => code === 'unsupported-field' || code === 'not-used'),
+  ];
+  return notes.map(({ message }) => message);
+}
