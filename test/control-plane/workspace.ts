@@ -31,8 +31,8 @@ export class Workspace {
     const name = basename(program);
     const log = openSync(join(this.folder, `${name}.log`), 'w');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    // etcd 3.4 refuses to start on Arm without this.
-    const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
+    // Go then collects garbage less often, which leaves CPU time to the tests. etcd 3.4 needs the other to start on Arm.
+    const env = { GOGC: '250', ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) };
     const child = spawn(program, args, { env, cwd: this.folder, stdio: ['ignore', log, log] });
     closeSync(log);
     this.running.add(child);

@@ -21,7 +21,8 @@ export function loadControllerImage(): void {
   const copies = all('COPY').map((line) => {
     const [from, to] = line.replace('--from=build ', '').split(' ') as [string, string];
     const source = posix.relative('/tideway', from);
-    return [posix.join(WorkingDir!, to, to.endsWith('/') ? source : ''), source === 'dist' ? dirname(PROGRAM) : source];
+    const path = posix.join(WorkingDir!, to, to.endsWith('/') ? source : '');
+    return source === 'dist' ? [`${path}/tideway.cjs`, `${dirname(PROGRAM)}/bundle.cjs`] : [path, source];
   });
   loadImage(CONTROLLER_IMAGE, {
     files: {
