@@ -98,6 +98,8 @@ export class Executor {
     if (!written || lifecycle.ready === undefined) return;
 
     const assess = await context.services.readiness.checkFor(object);
+    // The walk may have ended during the write, and nothing would then end the wait or its timers.
+    context.services.signal.throwIfAborted();
     const { uid, generation } = written.live.metadata;
     const isNewSpec = isRewritten && before?.uid === uid && before.generation !== generation;
     if (context.services.prepared.wait === false && !lifecycle.hook && object.type !== CRD) {
