@@ -1,14 +1,18 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
 import { APPLICATION, HELM_RELEASE, IN_CLUSTER } from '../../kube/gitops-types.ts';
+import { cached } from '../../model/collections.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rule } from './rule.ts';
 
 export const SUBSCRIPTION = 'Subscription.operators.coreos.com';
 
+/** Every rule about an installer asks. */
+const installed = new WeakMap<KubeObject, readonly string[]>();
+
 /** Lists the charts or packages that an object installs, by the last segment of their names. */
-export function installedBy(object: KubeObject): string[] {
-  return namesIn(object).flatMap((name) => (name ? [lastSegmentOf(name)] : []));
+export function installedBy(object: KubeObject): readonly string[] {
+  return cached(installed, object, () => namesIn(object).flatMap((name) => (name ? [lastSegmentOf(name)] : [])));
 }
 
 /** Lists the sources of an Application that name a chart. */
