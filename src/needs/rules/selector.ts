@@ -86,12 +86,8 @@ function withIdentity(object: KubeObject): KubeObject['body'] {
   return cached(storedBodies, object, () => ({ ...body, metadata: { ...(body.metadata as object), name, namespace } }));
 }
 
-const rulesByType = new WeakMap<readonly Rule[], Map<string, Rule[]>>();
-
 export function rulesAbout(object: KubeObject, rules: readonly Rule[]): Rule[] {
-  const byType = cached(rulesByType, rules, () => new Map<string, Rule[]>());
-  const ofType = cached(byType, object.type, () => rules.filter(({ match }) => selectsType(match, object)));
-  return ofType.filter((rule) => selects(rule.match, object));
+  return rules.filter((rule) => selects(rule.match, object));
 }
 
 /** Whether a selector's field names exactly one value. */
