@@ -1,4 +1,5 @@
 // Tideway, kubectl, Helm and a bare HTTP/2 floor, as whole processes on one real control plane.
+// SECTIONS chooses among `mix`, `large`, `latency` and `scale`. OBJECTS is the size of the mix, and RUNS the repeats.
 import { execFile, spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,8 +10,11 @@ import { connect } from '../src/cluster/kube/connect.ts';
 import { systemClock } from '../src/model/clock.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';
 import { Workspace } from '../test/control-plane/workspace.ts';
+import { printFigures, serverMetrics, settle, sumOf, type Figure } from './measures.ts';
+import { largeObject, serviceObjects } from './services.ts';
 
 const RUNS = Number(process.env.RUNS ?? 3);
+const OBJECTS = Number(process.env.OBJECTS ?? 1000);
 const SMALL_RUNS = 3 * RUNS;
 const HAND_OVERS = 101;
 const PROGRAM = process.env.TIDEWAY ?? 'dist/tideway.cjs';
@@ -30,7 +34,7 @@ function write(name: string, content: string): string {
   return path;
 }
 
-function inputOf(
+function configMapsOf(
   prefix: string,
   count: number,
   annotationsOf: (index: number) => object | undefined = () => undefined,
@@ -41,8 +45,13 @@ function inputOf(
     metadata: { name: `${prefix}-${index}`, ...(annotationsOf(index) && { annotations: annotationsOf(index) }) },
     data: { value: `${index}`.padEnd(200, 'x') },
   }));
+  return inputOf(prefix, objects);
+}
+
+function inputOf(prefix: string, objects: object[]) {
+  const documents = objects.map((object) => dump(object, { noRefs: true, lineWidth: -1 }));
   write(`${prefix}/Chart.yaml`, 'apiVersion: v2\nname: bench\nversion: 1.0.0\n');
-  const yaml = write(`${prefix}/templates/all.yaml`, objects.map((object) => dump(object)).join('---\n'));
+  const yaml = write(`${prefix}/templates/all.yaml`, documents.join('---\n'));
   return { yaml, chart: join(yaml, '../..'), json: write(`${prefix}.json`, JSON.stringify(objects)) };
 }
 
@@ -62,36 +71,44 @@ const median = (name: string) => samples.get(name)!.toSorted((a, b) => a - b)[sa
 const execute = (program: string, ...args: string[]) => promisify(execFile)(program, args, { env, maxBuffer: 2 ** 28 });
 
 async function timed(name: string, program: string, ...args: string[]): Promise<void> {
+  await settle(cluster);
   const start = performance.now();
   await execute(program, ...args);
   note(`${name} (s)`, (performance.now() - start) / 1000);
 }
 
 const details = write('details.json', JSON.stringify(plane));
-const peak = join(workspace.folder, 'peak');
-const recordPeak = write(
-  'peak.cjs',
-  `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(peak)}, '' + process.resourceUsage().maxRSS))`,
+const usage = join(workspace.folder, 'usage.json');
+const recordUsage = write(
+  'usage.cjs',
+  `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(usage)}, JSON.stringify(process.resourceUsage())))`,
 );
 const [kubectl, helm] = [findProgram('kubectl'), findProgram('helm')];
-const tideway = (name: string, ...args: string[]) =>
-  timed(name, process.execPath, '--require', recordPeak, PROGRAM, ...args);
-const floor = (name: string, namespace: string, json: string, method = 'PATCH') =>
-  timed(name, process.execPath, 'bench/floor.js', details, namespace, json, method);
 
-/** By the API server's own count. */
-async function configMapWrites(): Promise<number> {
-  const { stdout } = await execute(kubectl, 'get', '--raw', '/metrics');
-  const lines = stdout.match(
-    /^apiserver_request_total\{.*resource="configmaps".*verb="(APPLY|PATCH|PUT|POST|DELETE)".*$/gm,
-  )!;
-  return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+async function timedNode(name: string, ...args: string[]): Promise<void> {
+  await timed(name, process.execPath, '--require', recordUsage, ...args);
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(usage, 'utf8'));
+  note(`${name} (CPU s)`, (userCPUTime + systemCPUTime) / 1e6);
+  note(`${name} (MB)`, maxRSS / 1024);
+}
+
+const tideway = (name: string, ...args: string[]) => timedNode(name, PROGRAM, ...args);
+const floor = (name: string, namespace: string, json: string, method = 'PATCH') =>
+  timedNode(name, 'bench/floor.js', details, namespace, json, method);
+
+/** By the API server's own count. Kubernetes' controllers apply nothing. */
+async function applies(): Promise<number> {
+  return sumOf(await serverMetrics(cluster), 'apiserver_request_total', /verb="APPLY"/);
+}
+
+function ratio(name: string, other: string, limit?: number): Figure {
+  return [`${name} / ${other}`, median(name) / median(other), limit];
 }
 
 /** A chain in which each object is ready once it is patched. Both times run from the sending of that patch. */
 async function handOvers(): Promise<void> {
   const namespace = await freshNamespace();
-  const { yaml } = inputOf('link', HAND_OVERS + 1, (index) => ({
+  const { yaml } = configMapsOf('link', HAND_OVERS + 1, (index) => ({
     ...(index < HAND_OVERS && { 'tideway.dev/ready-when': 'has(self.data.open)' }),
     ...(index > 0 && { 'tideway.dev/apply-needs': `ConfigMap/link-${index - 1}` }),
   }));
@@ -123,69 +140,93 @@ async function handOvers(): Promise<void> {
 }
 
 async function smallStacks(name: string, namespace: string): Promise<void> {
-  const { yaml } = inputOf('small', 20);
+  const { yaml } = configMapsOf('small', 20);
   for (let run = 0; run < SMALL_RUNS; run++) {
     await tideway(name, 'apply', 'small', '-n', namespace, '-f', yaml);
     await execute(process.execPath, PROGRAM, 'delete', 'small', '-n', namespace, '--yes');
   }
 }
 
-try {
-  const [thousand, tenThousand] = [inputOf('thousand', 1000), inputOf('large', 10_000)];
-  await floor('warm-up', await freshNamespace(), inputOf('warm', 200).json);
-  await smallStacks('20 on an empty cluster', await freshNamespace());
-  await handOvers();
+async function mix(): Promise<Figure[]> {
+  const objects = Array.from({ length: OBJECTS / 10 }, (_, index) => serviceObjects(`service-${index}`)).flat();
+  const { yaml, json, chart } = inputOf('mix', objects);
   for (let run = 0; run < RUNS; run++) {
-    const [a, b, c, d] = [
-      await freshNamespace(),
-      await freshNamespace(),
-      await freshNamespace(),
-      await freshNamespace(),
-    ];
-    const apply = ['apply', 'bench', '-n', b, '-f', thousand.yaml];
-    await floor('1,000: floor', a, thousand.json);
-    await tideway('1,000: tideway', ...apply);
-    await timed('1,000: kubectl', kubectl, 'apply', '--server-side', '-n', c, '-f', thousand.yaml);
-    await timed('1,000: helm', helm, 'install', 'bench', thousand.chart, '-n', d, '--wait');
-    const before = await configMapWrites();
+    const [a, b] = [await freshNamespace(), await freshNamespace()];
+    const apply = ['apply', 'bench', '-n', b, '-f', yaml];
+    await floor('apply: floor', a, json);
+    await floor('delete: floor', a, json, 'DELETE');
+    await tideway('apply: tideway', ...apply);
+    const before = await applies();
     await tideway('again: tideway', ...apply);
-    note('again: objects written', (await configMapWrites()) - before);
-    await timed('again: kubectl', kubectl, 'apply', '--server-side', '-n', c, '-f', thousand.yaml);
-    await floor('delete: floor', a, thousand.json, 'DELETE');
+    note('again: objects written', (await applies()) - before);
     await tideway('delete: tideway', 'delete', 'bench', '-n', b, '--yes');
-    await timed('delete: helm', helm, 'uninstall', 'bench', '-n', d, '--wait');
   }
-  for (let run = 0; run < RUNS; run++) {
-    const namespace = await freshNamespace();
-    await tideway('10,000: tideway', 'apply', 'large', '-n', namespace, '-f', tenThousand.yaml);
-    note('10,000: peak memory (MB)', Number(readFileSync(peak, 'utf8')) / 1024);
-    await tideway('10,000: delete', 'delete', 'large', '-n', namespace, '--yes');
+  // These take several times as long, so they run once.
+  const [c, d] = [await freshNamespace(), await freshNamespace()];
+  await timed('apply: helm', helm, 'install', 'bench', chart, '-n', c, '--wait');
+  await timed('delete: helm', helm, 'uninstall', 'bench', '-n', c, '--wait');
+  await timed('apply: kubectl', kubectl, 'apply', '--server-side', '-n', d, '-f', yaml);
+  await timed('again: kubectl', kubectl, 'apply', '--server-side', '-n', d, '-f', yaml);
+  return [
+    ratio('apply: tideway (s)', 'apply: floor (s)', 1.4),
+    ratio('apply: tideway (s)', 'apply: kubectl (s)', 1),
+    ratio('apply: tideway (s)', 'apply: helm (s)', 1),
+    ratio('again: tideway (s)', 'again: kubectl (s)', 0.2),
+    ['again: objects written', median('again: objects written'), 0],
+    ratio('delete: tideway (s)', 'delete: floor (s)', 1.3),
+    ratio('delete: tideway (s)', 'delete: helm (s)'),
+  ];
+}
+
+async function large(): Promise<Figure[]> {
+  const namespace = await freshNamespace();
+  const objects = Array.from({ length: 30 }, (_, index) => largeObject(`large-${index}`));
+  const apply = () => ['apply', 'large', '-n', namespace, '-f', inputOf('large', objects).yaml];
+  await tideway('30 large: apply', ...apply());
+  for (const { data } of objects) data.panels = data.panels.replace('https', 'http');
+  await tideway('30 large: update', ...apply());
+  await tideway('30 large: delete', 'delete', 'large', '-n', namespace, '--yes');
+  const peak = (step: string, limit?: number): Figure => [`30 large: ${step} (MB)`, median(`30 large: ${step} (MB)`), limit];
+  return [peak('apply', 250), peak('update'), peak('delete')];
+}
+
+async function latency(): Promise<Figure[]> {
+  await handOvers();
+  return [ratio('ready to dependent applied (ms)', 'write to watch, floor (ms)', 3)];
+}
+
+async function scale(): Promise<Figure[]> {
+  await smallStacks('20 alone', await freshNamespace());
+  for (const [name, count] of Object.entries({ '1,000': 1000, '10,000': 10_000 })) {
+    const { yaml } = configMapsOf('many', count);
+    for (let run = 0; run < RUNS; run++) {
+      const namespace = await freshNamespace();
+      await tideway(`${name} ConfigMaps: apply`, 'apply', 'many', '-n', namespace, '-f', yaml);
+      await tideway(`${name} ConfigMaps: delete`, 'delete', 'many', '-n', namespace, '--yes');
+    }
   }
   const crowded = await freshNamespace();
-  await floor('20,000: floor', crowded, inputOf('other', 20_000).json);
+  await floor('20,000 ConfigMaps: floor', crowded, configMapsOf('other', 20_000).json);
   await smallStacks('20 among 20,000', crowded);
-
-  samples.delete('warm-up (s)');
-  console.table(
-    Object.fromEntries(
-      [...samples].map(([name, { length }]) => [name, { median: +median(name).toFixed(2), runs: length }]),
-    ),
-  );
-  const ratios = [
-    ['1,000: tideway (s)', '1,000: floor (s)', 'at most 1.3'],
-    ['1,000: kubectl (s)', '1,000: tideway (s)', 'above 1'],
-    ['again: kubectl (s)', 'again: tideway (s)', 'at least 5'],
-    ['delete: helm (s)', 'delete: tideway (s)', 'at least 3'],
-    ['delete: tideway (s)', 'delete: floor (s)', 'none'],
-    ['ready to dependent applied (ms)', 'write to watch, floor (ms)', 'at most 3'],
-    ['10,000: tideway (s)', '1,000: tideway (s)', 'at most 12'],
-    ['20 among 20,000 (s)', '20 on an empty cluster (s)', 'at most 1.5'],
+  return [
+    ratio('10,000 ConfigMaps: apply (s)', '1,000 ConfigMaps: apply (s)', 12),
+    ratio('20 among 20,000 (s)', '20 alone (s)', 1.5),
   ];
-  console.table(
-    Object.fromEntries(
-      ratios.map(([a, b, target]) => [`${a} / ${b}`, { ratio: +(median(a) / median(b)).toFixed(2), target }]),
-    ),
-  );
+}
+
+try {
+  const sections = { mix, large, latency, scale };
+  const chosen = process.env.SECTIONS?.split(',') ?? Object.keys(sections);
+  if (!chosen.every((name) => name in sections)) throw new Error(`The sections are ${Object.keys(sections).join()}.`);
+  const warmUp = inputOf('warm', Array.from({ length: 20 }, (_, index) => serviceObjects(`warm-${index}`)).flat());
+  await execute(process.execPath, 'bench/floor.js', details, await freshNamespace(), warmUp.json);
+  for (const name of chosen) {
+    samples.clear();
+    const figures = await sections[name]();
+    const rows = [...samples].map(([name, { length }]) => [name, { median: +median(name).toFixed(2), runs: length }]);
+    console.table(Object.fromEntries(rows));
+    printFigures(figures);
+  }
 } finally {
   cluster.close();
   await plane.stop();
