@@ -61,9 +61,11 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
     ...[type, labels, trim = (object): LiveObject => object]: Parameters<Runtime['watch']>
   ): { informer: Informer; synced: Promise<unknown> } => {
     // managedFields are often half of an object's size, and no reconciler reads them from a cache.
-    const informer = new Informer<LiveObject>(type, (object) =>
-      trim({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
-    );
+    const slim = (object: LiveObject): LiveObject => ({
+      ...object,
+      metadata: { ...object.metadata, managedFields: undefined },
+    });
+    const informer = new Informer<LiveObject>(type, (object) => trim(slim(object)));
     const onError = (error: unknown): void => {
       metrics.watchErrors.inc({ kind: type.kind });
       const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;
@@ -72,7 +74,7 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
     metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
     const synced = Promise.all(
       (type.namespaced ? namespacesToWatch(shard) : [undefined]).map((namespace) =>
-        informer.start(cluster, { type, namespace, labels }, { clock, signal, onError }),
+        informer.start(cluster, { type, namespace, labels, trim: slim }, { clock, signal, onError }),
       ),
     );
     return { informer, synced };

@@ -1,5 +1,9 @@
 import { createHash } from 'node:crypto';
+import { hasLabels } from '../kube/label-selector.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { StringMap } from '../model/object.ts';
+
+export const SHARD_LABEL = 'tideway.dev/written-by-shard';
 
 /** The objects that one controller process is responsible for. */
 export interface Shard {
@@ -17,6 +21,15 @@ export function shardName({ namespaces, labels, filter }: Shard): string {
   if (filter !== undefined) terms.push(filter);
   if (terms.length === 0) return 'tideway-controller';
   return `tideway-controller-${createHash('sha256').update(terms.join()).digest('hex').slice(0, 8)}`;
+}
+
+/** The label on what a shard with a selector writes. It stays the same if the shard's namespaces change. */
+export function shardLabelsOf({ labels }: Shard): StringMap | undefined {
+  return Object.keys(labels).length > 0 ? { [SHARD_LABEL]: shardName({ namespaces: [], labels }) } : undefined;
+}
+
+export function isInShard({ metadata }: LiveObject, { labels }: Shard): boolean {
+  return hasLabels(metadata.labels ?? {}, labels);
 }
 
 /** The namespace of each list or watch that covers a shard. `undefined` means all namespaces. */

@@ -19,6 +19,7 @@ import { engineClients } from '../context/apply-request.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
 import { hasLedgerChecksum, recordLedgerChecksum, type RecordedRevision } from '../context/ledger-checksum.ts';
+import { withShardLabel } from '../context/shard-label.ts';
 import { statusMessage } from '../context/status-messages.ts';
 import type { TenantClient } from '../context/tenant-clients.ts';
 
@@ -55,18 +56,19 @@ export class EngineRun {
   #hasFailedOpen = false;
 
   constructor(context: CompositionContext, state: CompositionState, client: TenantClient, signal: AbortSignal) {
-    const { cluster, clock } = context.runtime;
+    const { cluster, clock, shard } = context.runtime;
     // A first install skips the GET of objects that the informers have not seen. If one exists, its creation conflicts.
     // A Patch meets no such conflict, so a stack with one always reads.
     const hasPatch = state.output?.desired.entries.some(({ object }) => isPatch(object));
     this.#skipsReads = !hasLedgerChecksum(context, state) && !hasPatch && !state.output?.fromCluster?.predecessor;
     const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
-      ...real,
+      ...withShardLabel(real, shard),
       get: (address) => (this.#skipsReads && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
     });
     const target = skipping(client.cluster, (address) => context.drift.isFree(client, address));
     const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
-    const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
+    const seesAllLedgers = !context.otherShards.exist;
+    const home = skipping(cluster, ({ namespace, name }) => seesAllLedgers && context.ledgers.lacks(namespace, name));
     this.clients = { ...engineClients(home, clock), destination };
     this.#context = context;
     this.#state = state;

@@ -20,6 +20,7 @@ import {
   readVerifiedLedger,
   type RecordedRevision,
 } from '../context/ledger-checksum.ts';
+import { labelLedger } from '../context/shard-label.ts';
 import { errorMessagesOf } from '../context/status-messages.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
 import { EngineRun, type EngineRunResult } from './engine-run.ts';
@@ -44,6 +45,7 @@ export async function applyRevision(
 ): Promise<EngineRunResult | undefined> {
   const { composition, current, output } = state;
   const ledger = await readVerifiedLedger(context, state);
+  if (ledger) await labelLedger(context, state);
   if (!ledger && current) {
     if (!state.isLedgerLost) context.runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
     state.isLedgerLost = true;

@@ -3,10 +3,9 @@ import { Gauge } from 'prom-client';
 import { Informer, objectKey } from '../../cluster/informer.ts';
 import { FairSemaphore } from '../../controller-runtime/fair-semaphore.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import { namespacesToWatch } from '../../controller-runtime/shard.ts';
+import { isInShard, namespacesToWatch, shardLabelsOf } from '../../controller-runtime/shard.ts';
 import type { Reconcile } from '../../controller-runtime/work-queue.ts';
 import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/secret-store.ts';
-import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -17,9 +16,10 @@ import { compositionMetadataOf } from '../context/apply-request.ts';
 import { CelBudgets } from '../context/cel-budgets.ts';
 import { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext, CompositionSettings } from '../context/context.ts';
-import { CompositionDependencies, dependenciesOf, keyOfReference } from '../context/depends-on.ts';
+import { CompositionDependencies, dependencyKeysOf } from '../context/depends-on.ts';
 import { DriftDetector, type DriftListener } from '../context/drift-detector.ts';
 import { InputWatches } from '../context/inputs.ts';
+import { OtherShards } from '../context/other-shards.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
 import { TenantClients } from '../context/tenant-clients.ts';
 import { startSymphonies } from '../symphonies/controller.ts';
@@ -47,8 +47,7 @@ const UNWATCHED_INTERVAL = 60_000;
  * and engine runs. A tenant can make any of those hang, so semaphores with a time limit bound them, not the queues.
  */
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
-  // These watches have no selector, since a dependency may belong to another shard.
-  const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
+  const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS, runtime.shard.labels), runtime.watch(SYNTHESIZERS)]);
   const states = new Map<string, CompositionState>();
   const filter = new ResourceFilter(runtime.shard.filter);
   const byStack = compositions.index((object) => [stackLabelOf(filter.stackOf(object as Composition))]);
@@ -67,8 +66,9 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   const rollouts: Reconcile = async (name) => {
     if (name === DEFERRED_INPUTS) return admitDeferredInput(context);
     const synthesizer = synthesizers.get('', name) as Synthesizer | undefined;
-    const uses = (composition: Composition): boolean => synthesizersOf(context, composition).includes(synthesizer!);
-    if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name).filter(uses));
+    const uses = (composition: Composition): boolean =>
+ synthesizersOf(context, composition).some(({ metadata }) => metadata.name === name);
+    if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name), uses);
   };
   const queues = {
     decisions: runtime.queue('compositions', WORKERS, withState(reconcileComposition)),
@@ -86,13 +86,16 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     synthesizers: new FairSemaphore(clock, syntheses, SYNTHESIZER_TURN),
     runs: new FairSemaphore(clock, RUN_SLOTS, RUN_TURN),
   };
+  const otherShards = new OtherShards(runtime, (before, after) =>
+    requeueRelated(context, objectKey((after ?? before)!), before as Composition | undefined),
+  );
   const context: CompositionContext = {
-    ...{ runtime, settings, compositions, synthesizers, states, filter, clients, queues, slots },
+    ...{ runtime, settings, compositions, otherShards, synthesizers, states, filter, clients, queues, slots },
     budgets: new CelBudgets(clock, states),
     inputs: new InputWatches(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new DriftDetector(runtime, driftHandler(runtime, queues)),
-    ledgers: watchLedgers(runtime, queues, (label) => byStack(label).map((each) => states.get(objectKey(each)))[0]),
-    dependencies: new CompositionDependencies(compositions, clients),
+    ledgers: await watchLedgers(runtime, queues, (label) => byStack(label).map((each) => states.get(objectKey(each)))[0]),
+    dependencies: new CompositionDependencies(compositions, clients, runtime.shard, otherShards),
   };
   runtime.signal.addEventListener('abort', () => states.forEach((state) => state.stopWork()));
   await removeStrayPods(context);
@@ -116,7 +119,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
 
 function updateState(context: CompositionContext, key: string, object: Composition | undefined): void {
   const { runtime, filter, queues, states } = context;
-  const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
+  const composition = object && isInShard(object, runtime.shard) ? object : undefined;
   let state = states.get(key);
   const before = state?.composition;
   if (state && before?.metadata.uid !== composition?.metadata.uid) {
@@ -154,8 +157,8 @@ function forget({ inputs, drift, clients }: CompositionContext, state: Compositi
 function requeueRelated(context: CompositionContext, key: string, before: Composition | undefined): void {
   const { queues, dependencies, states } = context;
   for (const dependent of dependencies.dependentsOf(key)) queues.decisions.add(objectKey(dependent));
-  for (const reference of before ? dependenciesOf(before) : []) {
-    const dependency = states.get(keyOfReference(reference));
+  for (const dependencyKey of before ? dependencyKeysOf(before) : []) {
+    const dependency = states.get(dependencyKey);
     if (dependency && isDeleting(dependency.composition)) queues.decisions.add(dependency.key);
   }
 }
@@ -200,11 +203,11 @@ function registerStatusGauge({ runtime, states, filter }: CompositionContext): v
 }
 
 /** Watches the ledgers' Secrets, and starts a run when one is deleted or someone else writes it. */
-function watchLedgers(
+async function watchLedgers(
   { cluster, clock, signal, shard, log }: Runtime,
   queues: CompositionContext['queues'],
   stateOfStack: (label: string) => CompositionState | undefined,
-): Informer<true> {
+): Promise<Informer<true>> {
   const informer = new Informer<true>(SECRETS, () => true);
   informer.onChange((_, exists, secret) => {
     if (!secret) return;
@@ -217,9 +220,12 @@ function watchLedgers(
     queues.decisions.add(state.key);
   });
   const onError = (error: unknown): void => log.warn('Watching ledgers failed', { error: messageOf(error) });
-  for (const namespace of namespacesToWatch(shard)) {
-    const collection = { type: SECRETS, namespace, labelled: LEDGER_LABEL, metadataOnly: true };
-    void informer.start(cluster, collection, { clock, signal, onError });
-  }
+  const labels = shardLabelsOf(shard);
+  const lists = namespacesToWatch(shard).map((namespace) => {
+    const collection = { type: SECRETS, namespace, labels, labelled: LEDGER_LABEL, metadataOnly: true };
+    return informer.start(cluster, collection, { clock, signal, onError });
+  });
+  // The list shows which ledgers still lack the shard's label.
+  if (labels) await Promise.all(lists);
   return informer;
 }

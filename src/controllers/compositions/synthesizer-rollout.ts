@@ -34,9 +34,10 @@ export function admitDeferredInput(context: CompositionContext): void {
 export async function rollOut(
   context: CompositionContext,
   synthesizer: Synthesizer,
-  all: readonly Composition[],
+  candidates: readonly Composition[],
+  uses: (composition: Composition) => boolean,
 ): Promise<void> {
-  const users = all.flatMap((composition) => context.states.get(objectKey(composition)) ?? []);
+  const users = candidates.filter(uses).flatMap((composition) => context.states.get(objectKey(composition)) ?? []);
   const members = users.filter(({ composition, latest }) => {
     const ignores = composition.metadata.annotations?.[IGNORE_SIDE_EFFECTS] === 'true';
     return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
@@ -60,7 +61,7 @@ export async function rollOut(
   const { runtime, synthesizers } = context;
   const rolledOut = rolloutCondition(batch, members.length - updated.length);
   if (rolledOut.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', rolledOut.message);
-  if (!servesAllUsers(runtime.shard, users.length, all.length)) return;
+  if (!mayServeAllUsers(runtime.shard, users.length) || (await context.otherShards.use(synthesizer, uses))) return;
   await writeStatus(runtime, synthesizers, synthesizer, {
     observedGeneration: synthesizer.metadata.generation,
     compositions: members.length,
@@ -70,8 +71,8 @@ export async function rollOut(
 }
 
 /** Shards that each serve some of a Synthesizer's Compositions would overwrite each other's counts. */
-function servesAllUsers({ namespaces, labels, filter }: Shard, own: number, all: number): boolean {
-  return namespaces.length === 0 && !filter && own === all && (own > 0 || Object.keys(labels).length === 0);
+function mayServeAllUsers({ namespaces, labels, filter }: Shard, own: number): boolean {
+  return namespaces.length === 0 && !filter && (own > 0 || Object.keys(labels).length === 0);
 }
 
 function rolloutCondition(batch: readonly CompositionState[], behind: number): DesiredCondition {

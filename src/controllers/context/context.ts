@@ -8,6 +8,7 @@ import type { CompositionState } from './composition-state.ts';
 import type { CompositionDependencies } from './depends-on.ts';
 import type { DriftDetector } from './drift-detector.ts';
 import type { InputWatches } from './inputs.ts';
+import type { OtherShards } from './other-shards.ts';
 import type { ResourceFilter } from './resource-filter.ts';
 import type { TenantClients } from './tenant-clients.ts';
 
@@ -28,6 +29,7 @@ export interface CompositionContext {
   readonly settings: CompositionSettings;
   readonly filter: ResourceFilter;
   readonly compositions: Informer;
+  readonly otherShards: OtherShards;
   readonly synthesizers: Informer;
   /** The state of each Composition in this shard, by namespace/name. */
   readonly states: Map<string, CompositionState>;

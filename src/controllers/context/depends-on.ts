@@ -1,12 +1,14 @@
 import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
+import { isInShard, type Shard } from '../../controller-runtime/shard.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
 import { COMPOSITIONS, isDeleting, type Composition, type CompositionId, type DependencyStatus } from '../api/types.ts';
 import type { TenantClients } from './tenant-clients.ts';
 
 const MOST_NAMED = 50;
 
-export function dependenciesOf({ metadata, spec }: Composition): CompositionId[] {
+function dependenciesOf({ metadata, spec }: Composition): CompositionId[] {
   return (spec.dependsOn ?? []).map(({ name, namespace }) => ({ name, namespace: namespace || metadata.namespace }));
 }
 
@@ -14,20 +16,38 @@ export function keyOfReference({ namespace, name }: CompositionId): string {
   return `${namespace}/${name}`;
 }
 
+export function dependencyKeysOf(composition: Composition): string[] {
+  return dependenciesOf(composition).map(keyOfReference);
+}
+
+/** The Compositions of other shards. The look-ups answer only after `watch`. */
+export interface OtherCompositions {
+  readonly exist: boolean;
+  watch(): Promise<void>;
+  get(namespace: string, name: string): Composition | undefined;
+  dependentsOf(key: string): Composition[];
+}
+
 /** Evaluates `dependsOn` in both directions. It reads only the objects, so it holds across a restart. */
 export class CompositionDependencies {
   readonly #compositions: Informer;
   readonly #clients: TenantClients;
+  readonly #shard: Shard;
+  readonly #others: OtherCompositions;
+  /** Those in this shard. */
   readonly dependentsOf: (key: string) => Composition[];
 
-  constructor(compositions: Informer, clients: TenantClients) {
+  constructor(compositions: Informer, clients: TenantClients, shard: Shard, others: OtherCompositions) {
+    this.#shard = shard;
+    this.#others = others;
     this.#compositions = compositions;
     this.#clients = clients;
-    const index = compositions.index((object) => dependenciesOf(object as Composition).map(keyOfReference));
-    this.dependentsOf = (key) => index(key) as Composition[];
+    const index = compositions.index((object) => dependencyKeysOf(object as Composition));
+    this.dependentsOf = (key) => index(key).filter((each) => isInShard(each, shard)) as Composition[];
   }
 
   async blockingDependencies(composition: Composition): Promise<DependencyStatus | undefined> {
+    if (this.#others.exist && this.#leavesShard(composition)) await this.#others.watch();
     const blockedBy: DependencyStatus['blockedBy'] = [];
     for (const reference of dependenciesOf(composition)) {
       const reason = await this.#reasonBlockedBy(composition, reference);
@@ -41,7 +61,9 @@ export class CompositionDependencies {
   }
 
   async blockingDependents(composition: Composition): Promise<DependencyStatus | undefined> {
-    const dependents = this.dependentsOf(objectKey(composition));
+    await this.#others.watch();
+    const key = objectKey(composition);
+    const dependents = distinctBy([...this.dependentsOf(key), ...this.#others.dependentsOf(key)], objectKey);
     const upstream = dependents.length > 0 ? this.#upstreamOf(composition) : new Set();
     const blockedBy: DependencyStatus['blockedBy'] = [];
     for (const dependent of dependents) {
@@ -78,8 +100,18 @@ export class CompositionDependencies {
     }
   }
 
-  #get({ namespace, name }: CompositionId): Composition | undefined {
-    return this.#compositions.get(namespace, name) as Composition | undefined;
+  #own({ namespace, name }: CompositionId): Composition | undefined {
+    const composition = this.#compositions.get(namespace, name) as Composition | undefined;
+    return composition && isInShard(composition, this.#shard) ? composition : undefined;
+  }
+
+  #get(reference: CompositionId): Composition | undefined {
+    return this.#own(reference) ?? this.#others.get(reference.namespace, reference.name);
+  }
+
+  /** Whether its dependencies, or theirs, name a Composition that this shard does not have. */
+  #leavesShard(composition: Composition): boolean {
+    return [...this.#upstreamOf(composition).values()].flatMap(dependenciesOf).some((each) => !this.#own(each));
   }
 
   #upstreamOf(start: Composition): Map<string, Composition> {

@@ -1,11 +1,13 @@
 import { isLater } from '../../cluster/informer.ts';
 import type { Address, ResourceType } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { shardLabelsOf } from '../../controller-runtime/shard.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
-import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import { fingerprintOf, type FieldOwners } from '../../revision/fingerprint.ts';
 import type { CompositionState } from './composition-state.ts';
@@ -34,7 +36,7 @@ export interface DriftListener {
 
 function summarize(live: LiveObject): ObjectSummary {
   const { resourceVersion: version, deletionTimestamp, uid, managedFields } = live.metadata;
-  // The watches see every object of a kind, and most are not ours.
+  // A watch without a selector sees every object of a kind, and most are not ours.
   const isOurs = managedFields?.some(({ manager }) => manager === MANAGER);
   const owners = JSON.stringify({ uid, managedFields: isOurs ? managedFields : undefined });
   return { version, isDeleting: deletionTimestamp !== undefined, owners };
@@ -44,18 +46,20 @@ function summarize(live: LiveObject): ObjectSummary {
 export class DriftDetector {
   readonly #informers: SharedInformers<ObjectSummary>;
   readonly #listener: DriftListener;
+  readonly #shardLabels: StringMap | undefined;
   readonly #watched = new Map<CompositionState, Map<string, () => void>>();
 
   constructor(runtime: Runtime, listener: DriftListener) {
     this.#informers = new SharedInformers(runtime, summarize);
     this.#listener = listener;
+    this.#shardLabels = shardLabelsOf(runtime.shard);
   }
 
   has(state: CompositionState, { key }: KubeObject): boolean {
     return this.#watched.get(state)?.has(key) ?? false;
   }
 
-  /** Whether the informers, which may lag, have seen no such object. They use no label selector for this reason. */
+  /** Whether an informer without a selector, which may lag, has seen no such object. */
   isFree(client: TenantClient, { type, namespace, name }: Address): boolean {
     return this.#informers.lacks(client, { type, namespace: namespace || undefined }, name);
   }
@@ -87,7 +91,9 @@ export class DriftDetector {
         this.#listener.onDrift(state, `${what} was changed`);
       }
     };
-    const { informer, stop } = this.#informers.subscribe(client, { type, namespace }, name, check);
+    // An object that another shard or an earlier release wrote gets the label only with its next write.
+    const labels = hasLabels(live.metadata.labels ?? {}, this.#shardLabels ?? {}) ? this.#shardLabels : undefined;
+    const { informer, stop } = this.#informers.subscribe(client, { type, namespace, labels }, name, check);
     const watched = cached(this.#watched, state, () => new Map<string, () => void>());
     watched.get(object.key)?.();
     watched.set(object.key, stop);

@@ -74,6 +74,6 @@ export class SharedInformers<Summary> {
   }
 }
 
-function keyOf({ id }: TenantClient, { type, namespace, fields }: Collection, name: string): string {
-  return [id, type.group, type.version, type.kind, namespace, fields && name].join('|');
+function keyOf({ id }: TenantClient, { type, namespace, labels, fields }: Collection, name: string): string {
+  return [id, type.group, type.version, type.kind, namespace, JSON.stringify(labels), fields && name].join('|');
 }

@@ -11,6 +11,7 @@ import {
 } from '../../controller-runtime/object-writes.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { isInShard, shardLabelsOf } from '../../controller-runtime/shard.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
@@ -76,6 +77,7 @@ async function reconcile(context: SymphonyContext): Promise<void> {
   const members = membersOf(symphony);
   const valid = members.filter(({ fault }) => !fault);
   const find = ({ name }: SymphonyMember): Composition | undefined => owned().find((c) => c.metadata.name === name);
+  if (symphony.status && shardLabelsOf(runtime.shard) && !valid.every(find)) await gatherOwned(context);
 
   // Removals come first, so that an annotation that moves never has two owners.
   for (const member of valid) {
@@ -134,6 +136,17 @@ async function createOrUpdate(context: SymphonyContext, member: SymphonyMember, 
   if (Object.keys(changes).length > 0) compositions.wrote(await runtime.cluster.patch(address, changes));
 }
 
+/** Lists the Symphony's Compositions, and moves into this shard those that are in another. */
+async function gatherOwned({ runtime, compositions, symphony }: SymphonyContext): Promise<LiveObject[]> {
+  const { cluster, shard } = runtime;
+  const { items } = await cluster.list({ type: COMPOSITIONS, namespace: symphony.metadata.namespace });
+  const owned = items.filter((each) => ownersOf(each).some(({ uid }) => uid === symphony.metadata.uid));
+  for (const composition of owned.filter((each) => !isInShard(each, shard))) {
+    compositions.wrote(await cluster.patch(addressOf(COMPOSITIONS, composition), { metadata: { labels: shard.labels } }));
+  }
+  return owned;
+}
+
 async function remove({ runtime, compositions }: SymphonyContext, composition: LiveObject): Promise<void> {
   if (isDeleting(composition)) return;
   const { uid } = composition.metadata;
@@ -146,8 +159,7 @@ async function finalize(context: SymphonyContext): Promise<void> {
   const { runtime, symphonies, compositions, symphony } = context;
   // With `--cascade=orphan` the Compositions stay too, once the garbage collector has removed their owner references.
   if (symphony.metadata.finalizers?.includes('orphan')) return;
-  const { items } = await runtime.cluster.list({ type: COMPOSITIONS, namespace: symphony.metadata.namespace });
-  const owned = items.filter((each) => ownersOf(each).some(({ uid }) => uid === symphony.metadata.uid));
+  const owned = await gatherOwned(context);
   for (const composition of owned) {
     if (composition.metadata.labels?.[SYMPHONY_DELETING] !== 'true') {
       const patch = { metadata: { labels: { [SYMPHONY_DELETING]: 'true' } } };

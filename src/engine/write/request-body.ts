@@ -1,3 +1,4 @@
+import { SHARD_LABEL } from '../../controller-runtime/shard.ts';
 import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { bodyWithoutRepeats } from '../../kube/repeated-items.ts';
@@ -47,7 +48,7 @@ function withDataOnly(secret: JsonObject): JsonObject {
 
 /** Diffs leave these out. kubectl's annotation repeats the whole object, including a Secret's values. */
 const BOOKKEEPING = new Set([
-  ...[STACK_ANNOTATION, STACK_LABEL, HOOK_RUN],
+  ...[STACK_ANNOTATION, STACK_LABEL, HOOK_RUN, SHARD_LABEL],
   'kubectl.kubernetes.io/last-applied-configuration',
   'deployment.kubernetes.io/revision',
   'deprecated.daemonset.template.generation',
