@@ -64,7 +64,10 @@ function createComposition(index: number) {
 /** The bare client's time for the objects of one Composition. */
 async function floorSeconds(namespace: string, count: number): Promise<number> {
   await create('v1', 'Namespace', '', namespace);
-  const files = [workspace.write('details.json', plane), workspace.write('objects.json', range(count).flatMap(objectsOf))];
+  const files = [
+    workspace.write('details.json', plane),
+    workspace.write('objects.json', range(count).flatMap(objectsOf)),
+  ];
   const start = now();
   const floor = spawn(process.execPath, ['bench/floor.js', files[0], namespace, files[1]], { stdio: 'inherit' });
   if ((await once(floor, 'exit'))[0] !== 0) throw new Error('The floor failed.');
@@ -79,7 +82,10 @@ class Controller {
   #port = 0;
 
   constructor(shard: number) {
-    const [selector, name] = [`--selector=shard=${shard}`, shardName({ namespaces: [], labels: { shard: `${shard}` } })];
+    const [selector, name] = [
+      `--selector=shard=${shard}`,
+      shardName({ namespaces: [], labels: { shard: `${shard}` } }),
+    ];
     kubectl('apply --server-side -f -', execFileSync(process.execPath, [PROGRAM, 'manifests', selector]));
     kubectl(`-n tideway-system delete deployment ${name}`);
     const config = JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
@@ -150,7 +156,9 @@ async function totals() {
 type Totals = Awaited<ReturnType<typeof totals>>;
 
 function growth(from: Totals, to: Totals, per: number): Totals {
-  return Object.fromEntries(Object.keys(from).map((key) => [key, +((to[key] - from[key]) / per).toPrecision(3)])) as Totals;
+  return Object.fromEntries(
+    Object.keys(from).map((key) => [key, +((to[key] - from[key]) / per).toPrecision(3)]),
+  ) as Totals;
 }
 
 /** Milliseconds from an edit or a deletion, by turns, until the watch shows the object as declared again. */
@@ -206,7 +214,9 @@ try {
     marks.push(await totals());
     const peak = Math.max(...controllers.map((each) => each.peakMegabytes));
     const seconds = marks.at(-1)!.seconds - marks[0].seconds;
-    console.log(`${(step + 1) * STEP} are Ready after ${seconds.toFixed(0)} s; the largest shard has ${peak.toFixed(0)} MB`);
+    console.log(
+      `${(step + 1) * STEP} are Ready after ${seconds.toFixed(0)} s; the largest shard has ${peak.toFixed(0)} MB`,
+    );
   }
   const steps = range(STEPS).map((step) => growth(marks[step], marks[step + 1], STEP));
   const [first, last] = [steps[0], steps.at(-1)!];

@@ -186,7 +186,11 @@ async function large(): Promise<Figure[]> {
   for (const { data } of objects) data.panels = data.panels.replace('https', 'http');
   await tideway('30 large: update', ...apply());
   await tideway('30 large: delete', 'delete', 'large', '-n', namespace, '--yes');
-  const peak = (step: string, limit?: number): Figure => [`30 large: ${step} (MB)`, median(`30 large: ${step} (MB)`), limit];
+  const peak = (step: string, limit?: number): Figure => [
+    `30 large: ${step} (MB)`,
+    median(`30 large: ${step} (MB)`),
+    limit,
+  ];
   return [peak('apply', 250), peak('update'), peak('delete')];
 }
 

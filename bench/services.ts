@@ -53,7 +53,9 @@ export function serviceObjects(name: string) {
     object('v1', 'ServiceAccount'),
     object('v1', 'ConfigMap', { data: { 'server.conf': settings(name, 30) } }),
     object('v1', 'Secret', { data: { 'api-key': btoa(noise(`${name} key`, 40)), 'tls.key': btoa(noise(name, 900)) } }),
-    object('v1', 'Service', { spec: { selector: matchLabels, ports: [{ name: 'http', port: 80, targetPort: 'http' }] } }),
+    object('v1', 'Service', {
+      spec: { selector: matchLabels, ports: [{ name: 'http', port: 80, targetPort: 'http' }] },
+    }),
     object('apps/v1', 'Deployment', {
       spec: { replicas: 0, selector: { matchLabels }, template: podTemplate(name, labels) },
     }),

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { Requests } from '../../src/engine/clients/requests.ts';
 import { readRevision } from '../../src/engine/ledger/read-ledger.ts';
+import { sleep } from '../../src/model/clock.ts';
 import { configMap, GATED, object } from './objects.ts';
 import { desiredOf, ID, Rig } from './rig.ts';
 
@@ -22,6 +23,23 @@ describe('a ledger', () => {
     expect((await rig.ledger())!.revision.entries.map((entry) => entry.object.body)).toEqual(bulky);
     await rig.delete();
     expect(rig.names('Secret')).toEqual([]);
+  });
+
+  test('has objects that are large written a few at a time, and small ones together', async () => {
+    const mostAtOnce = async (length: number) => {
+      const rig = new Rig();
+      const apply = rig.cluster.apply.bind(rig.cluster);
+      let [now, most] = [0, 0];
+      rig.cluster.apply = async (...request) => {
+        most = Math.max(most, ++now);
+        await sleep(rig.clock, 10);
+        return apply(...request).finally(() => now--);
+      };
+      await rig.apply([...'abcdefgh'].map((name) => configMap(name, {}, { text: 'x'.repeat(length) })));
+      expect(rig.names('ConfigMap')).toHaveLength(8);
+      return most;
+    };
+    expect([await mostAtOnce(200_000), await mostAtOnce(200)]).toEqual([4, 8]);
   });
 
   test('keeps integers that a double cannot hold', async () => {

@@ -1,11 +1,13 @@
 import { applyRequest, renderInTime, type ApplyResult } from '../../app/apply.ts';
 import { TimedOut } from '../../engine/clients/deadline.ts';
+import { isLarge } from '../../engine/clients/requests.ts';
 import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../../engine/rollback.ts';
 import { InputError } from '../../model/problem.ts';
 import { outcomeJson } from '../../report/outcome.ts';
 import { quotedLines } from '../../report/text-format.ts';
+import { keepHeapLean } from '../lean-heap.ts';
 import { kubectlFlagsOf, sourceOf, type ChangeFlags, type ReportFlag, type RunFlags } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 import { onStack, printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
@@ -29,6 +31,7 @@ export function run(name: string, flags: Flags): Promise<number> {
     const timed = { ...flags, startedAt: clients.clock.now() };
     const rendered = await renderInTime(clients, id, sourceOf(id, flags), timed);
     rendered.warnings.forEach(printWarning);
+    if (rendered.request.desired.entries.some(({ object }) => isLarge(object.body))) keepHeapLean();
     const applied = runOperation(flags, (options) => applyRequest(clients, rendered, { ...timed, ...options }));
     const code = await applied.then(
       (result) => printApplied(result, flags),

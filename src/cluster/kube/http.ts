@@ -96,7 +96,7 @@ export class Http2Connection {
 
   send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
-      const head = { ...headers, ':method': method, ':path': path };
+      const head = { ':method': method, ':path': path, ...headers };
       const stream = this.session.request(head, { endStream: body === undefined, signal });
       this.streams++;
       let answered = false;

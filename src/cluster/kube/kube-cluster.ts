@@ -80,7 +80,7 @@ export class KubeCluster implements Cluster {
         accept: metadataOnly ? METADATA_LIST : undefined,
       });
       for (const item of listAt(page, 'items') as LiveObject[]) {
-        items.push(trim(metadataOnly ? { ...type, metadata: item.metadata } : { ...item, ...type }));
+        items.push(trim(Object.assign(metadataOnly ? { metadata: item.metadata } : item, type)));
       }
       next = textAt(page, 'metadata', 'continue');
       if (!next) return { items, resourceVersion: textAt(page, 'metadata', 'resourceVersion') ?? '' };
@@ -140,7 +140,7 @@ export class KubeCluster implements Cluster {
   private async callObject(address: Address, call: Omit<Call, 'path'>, isRetry = false): Promise<Json | undefined> {
     const { type } = address;
     try {
-      return await this.transport.call({ ...call, path: objectPath(address) });
+      return await this.transport.call({ path: objectPath(address), ...call });
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
       if (error.objectName || builtInType(type.group, type.kind)) return undefined;

@@ -1,7 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
-import { text as readAll } from 'node:stream/consumers';
 import type { Json } from '../../model/json.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { ApiError, type RequestOptions } from '../port.ts';
@@ -128,7 +127,7 @@ export class Transport {
       const timer = setTimeout(() => control.abort(), this.timeouts.requestMs);
       let refusal: ApiError;
       try {
-        const request = { ...this.requestFor(call, credential), signal: control.signal };
+        const request = { signal: control.signal, ...this.requestFor(call, credential) };
         const { status, headers, body } = await pool.send(request, credential);
         for (const warning of warningsIn(headers.warning)) call.onWarning?.(warning);
         if (status >= 200 && status < 300) return await take(body);
@@ -170,6 +169,17 @@ export class Transport {
     if (this.closed) why = 'the client was closed';
     return new ApiError(0, 'Unreachable', `No answer from ${this.endpoint.url.origin}: ${why}`);
   }
+}
+
+/** Takes a fraction of the time of `stream/consumers`, which iterates and decodes again. */
+function readAll(body: Readable): Promise<string> {
+  return new Promise((resolve, reject) => {
+    let text = '';
+    const onClose = (): unknown => body.readableEnded || reject(body.errored ?? new Error('the answer was cut short'));
+    if (body.destroyed) onClose();
+    body.on('data', (chunk: string) => (text += chunk)).on('end', () => resolve(text));
+    body.on('error', reject).on('close', onClose);
+  });
 }
 
 function parse(text: string): Json {

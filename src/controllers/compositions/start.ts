@@ -47,7 +47,10 @@ const UNWATCHED_INTERVAL = 60_000;
  * and engine runs. A tenant can make any of those hang, so semaphores with a time limit bound them, not the queues.
  */
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
-  const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS, runtime.shard.labels), runtime.watch(SYNTHESIZERS)]);
+  const [compositions, synthesizers] = await Promise.all([
+    runtime.watch(COMPOSITIONS, runtime.shard.labels),
+    runtime.watch(SYNTHESIZERS),
+  ]);
   const states = new Map<string, CompositionState>();
   const filter = new ResourceFilter(runtime.shard.filter);
   const byStack = compositions.index((object) => [stackLabelOf(filter.stackOf(object as Composition))]);
@@ -67,7 +70,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     if (name === DEFERRED_INPUTS) return admitDeferredInput(context);
     const synthesizer = synthesizers.get('', name) as Synthesizer | undefined;
     const uses = (composition: Composition): boolean =>
- synthesizersOf(context, composition).some(({ metadata }) => metadata.name === name);
+      synthesizersOf(context, composition).some(({ metadata }) => metadata.name === name);
     if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name), uses);
   };
   const queues = {
@@ -94,7 +97,11 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     budgets: new CelBudgets(clock, states),
     inputs: new InputWatches(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new DriftDetector(runtime, driftHandler(runtime, queues)),
-    ledgers: await watchLedgers(runtime, queues, (label) => byStack(label).map((each) => states.get(objectKey(each)))[0]),
+    ledgers: await watchLedgers(
+      runtime,
+      queues,
+      (label) => byStack(label).map((each) => states.get(objectKey(each)))[0],
+    ),
     dependencies: new CompositionDependencies(compositions, clients, runtime.shard, otherShards),
   };
   runtime.signal.addEventListener('abort', () => states.forEach((state) => state.stopWork()));

@@ -80,7 +80,11 @@ export class OtherShards implements OtherCompositions {
     informer.onChange(this.#listener);
     const onError = (error: unknown): void => log.warn('Watching other shards failed', { error: messageOf(error) });
     const lists = namespacesToWatch(shard).map((namespace) =>
-      informer.start(cluster, { type: COMPOSITIONS, namespace, trim: outline }, { clock, signal: stop.signal, onError }),
+      informer.start(
+        cluster,
+        { type: COMPOSITIONS, namespace, trim: outline },
+        { clock, signal: stop.signal, onError },
+      ),
     );
     return { informer, dependentsOf, listed: Promise.all(lists), stop };
   }

@@ -142,7 +142,9 @@ async function gatherOwned({ runtime, compositions, symphony }: SymphonyContext)
   const { items } = await cluster.list({ type: COMPOSITIONS, namespace: symphony.metadata.namespace });
   const owned = items.filter((each) => ownersOf(each).some(({ uid }) => uid === symphony.metadata.uid));
   for (const composition of owned.filter((each) => !isInShard(each, shard))) {
-    compositions.wrote(await cluster.patch(addressOf(COMPOSITIONS, composition), { metadata: { labels: shard.labels } }));
+    compositions.wrote(
+      await cluster.patch(addressOf(COMPOSITIONS, composition), { metadata: { labels: shard.labels } }),
+    );
   }
   return owned;
 }

@@ -12,16 +12,19 @@ import { isTransient, retrying } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { adviseFlags, type Advise } from '../../model/advice.ts';
 import { sleep } from '../../model/clock.ts';
+import type { Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { clusterFor, type Clients } from './clients.ts';
 
 const IN_FLIGHT = 32;
+/** A request holds several copies of its object, so few are sent at once for objects with this much text. */
+const [LARGE_TEXT, LARGE_IN_FLIGHT] = [128 * 1024, 4];
 /** These take about three seconds, which outlasts a hiccup and still reports an unreachable cluster quickly. */
 export const BRIEF_ATTEMPTS = 7;
 
 export interface SendOptions extends RequestOptions {
   /** The object whose cluster receives the request. The default is the ledger's cluster. */
-  readonly about?: Pick<KubeObject, 'cluster'>;
+  readonly about?: Pick<KubeObject, 'cluster'> & Partial<Pick<KubeObject, 'body'>>;
   readonly isWorthRetrying?: (error: unknown) => boolean;
   readonly onRetry?: (error: ApiError) => void;
   /** Limits the retries to `BRIEF_ATTEMPTS`, even where the run retries without limit. */
@@ -42,6 +45,7 @@ export class Requests {
   readonly advise: Advise;
   readonly #options: RetryPolicy;
   readonly #limit = pLimit(IN_FLIGHT);
+  readonly #limitLarge = pLimit(LARGE_IN_FLIGHT);
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #types = new Map<string, Promise<ResourceType | undefined>>();
 
@@ -69,7 +73,8 @@ export class Requests {
       answer.then(forget, forget);
       return answer;
     };
-    return retrying(() => this.#limit(attempt), {
+    const inTurn = (): Promise<T> => this.#limit(attempt);
+    return retrying(isLarge(sending.about?.body) ? () => this.#limitLarge(inTurn) : inTurn, {
       clock: this.clients.clock,
       signal,
       attempts: patient && !sending.brief ? Infinity : BRIEF_ATTEMPTS,
@@ -131,6 +136,18 @@ export class Requests {
     }
     return found;
   }
+}
+
+export function isLarge(manifest: Json | undefined): boolean {
+  return textLengthOf(manifest) > LARGE_TEXT;
+}
+
+function textLengthOf(value: Json | undefined): number {
+  if (typeof value === 'string') return value.length;
+  if (typeof value !== 'object' || value === null) return 0;
+  let length = 0;
+  for (const inner of Object.values(value)) length += textLengthOf(inner);
+  return length;
 }
 
 /** Returns a `catch` handler that gives `value` for an API error with one of the statuses, and throws any other error. */

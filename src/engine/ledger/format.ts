@@ -15,6 +15,7 @@ import { StateSchema, type EntryState } from '../../revision/state.ts';
 export const FORMAT = 1;
 /** This is far above 100,000 large objects, and limits the memory that a tampered Secret can make us allocate. */
 const LARGEST_UNPACKED = 500 * 2 ** 20;
+const MEMBER_LENGTH = 2 ** 19;
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(0));
 const flag = v.optional(v.boolean());
@@ -114,10 +115,16 @@ export function readHead(bytes: Buffer): Head {
 }
 
 export function packManifests({ order, rules, entries, composition, releases, secretTexts }: Revision): Buffer {
-  const stored = entries.map(({ object: { body, cluster, namespace, name, home, origin }, ...rest }) => {
-    return { body, cluster, namespace, name, home, origin, ...rest };
+  // Gzip members unpack as one text, so a large revision need never be in memory as one.
+  const members: Buffer[] = [];
+  let text = `${toJsonText({ order, rules, composition, releases, secretTexts }).slice(0, -1)},"entries":[`;
+  entries.forEach(({ object: { body, cluster, namespace, name, home, origin }, ...rest }, index) => {
+    text += (index > 0 ? ',' : '') + toJsonText({ body, cluster, namespace, name, home, origin, ...rest });
+    if (text.length < MEMBER_LENGTH) return;
+    members.push(gzipSync(text));
+    text = '';
   });
-  return pack({ order, rules, entries: stored, composition, releases, secretTexts });
+  return Buffer.concat([...members, gzipSync(`${text}]}`)]);
 }
 
 /** The fields of a revision's record that follow from its contents. */

@@ -38,10 +38,17 @@ export class AliasLimit {
 }
 
 const limits = new AsyncLocalStorage<AliasLimit>();
+let loads = 0;
 
 /** All the YAML that `work` parses shares one limit. */
-export function withinAliasLimit<T>(work: () => Promise<T>): Promise<T> {
-  return limits.run(new AliasLimit(), work);
+export async function withinAliasLimit<T>(work: () => Promise<T>): Promise<T> {
+  loads++;
+  try {
+    return await limits.run(new AliasLimit(), work);
+  } finally {
+    // While a storage is enabled, Node.js tracks every promise of the process, which slows the run that follows.
+    if (--loads === 0) limits.disable();
+  }
 }
 
 /** Returns the limit of the current load, or a new one outside a load. */

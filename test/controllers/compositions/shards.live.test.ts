@@ -85,7 +85,10 @@ it('takes over a ledger and objects that have no label of a shard, and watches t
   await earlier.stop();
   const labelOf = async (kind: string, name: string) => (await s.get(kind, name))?.metadata.labels?.[SHARD_LABEL];
   const before = await s.get('ConfigMap', 'app');
-  expect([await labelOf('Secret', 'tideway.head.app'), await labelOf('ConfigMap', 'app')]).toEqual([undefined, undefined]);
+  expect([await labelOf('Secret', 'tideway.head.app'), await labelOf('ConfigMap', 'app')]).toEqual([
+    undefined,
+    undefined,
+  ]);
 
   const { heard } = await startShard(namespace, s.labels);
   await expect.poll(() => [...heard]).toEqual(expect.arrayContaining(['secrets/tideway.head.app', 'configmaps/app']));
