@@ -44,6 +44,11 @@ export function spend(steps: number): void {
   if ((spent += steps) - reported > STEPS_PER_REPORT || budgetError) report();
 }
 
+/** The steps of the compilation or evaluation that is under way. */
+export function stepsSpent(): number {
+  return spent;
+}
+
 function report(): void {
   if (!budgetError) {
     try {

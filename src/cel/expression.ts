@@ -2,9 +2,10 @@ import type { Environment } from '@marcbachmann/cel-js';
 import { cached } from '../model/collections.ts';
 import { isRecord, type Json } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
-import { BudgetExhausted, spend, withinBudget } from './budget.ts';
+import { BudgetExhausted, spend, stepsSpent, withinBudget } from './budget.ts';
 import { isNode, meter } from './costs.ts';
 import { environmentWith, LINEAR_MATCHES, withSortByExpanded } from './functions.ts';
+import { describeReads, readsOf } from './reads.ts';
 
 const LONGEST_SOURCE = 10_000;
 /** Each level multiplies the work by the length of a list. */
@@ -13,17 +14,23 @@ const STEPS_PER_EVALUATION = 20;
 const STEPS_PER_SOURCE_CHARACTER = 10;
 /** The sources of all the compiled expressions that are kept, in characters. A controller meets new ones without end. */
 const MOST_CACHED = 1_000_000;
+const MOST_ANSWERS = 2000;
 const LOOPS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
+
+type Result = { value: unknown } | { error: string };
 
 export interface Expression {
   readonly source: string;
   /** Throws only a `BudgetExhausted`. */
-  evaluate(bindings: Readonly<Record<string, Json>>): { value: unknown } | { error: string };
+  evaluate(bindings: Readonly<Record<string, Json>>): Result;
 }
 
 const environments = new Map<string, Environment>();
 const expressions = new Map<string, Expression>();
 let cachedLength = 0;
+let compilations = 0;
+/** A rule asks one question of many objects, most of which agree in the few fields that it reads. */
+const answers = new Map<string, { readonly result: Result; readonly steps: number }>();
 
 /** Throws for bad syntax, an unknown variable or an unknown function. */
 export function compile(source: string, variables: readonly string[]): Expression {
@@ -33,17 +40,32 @@ export function compile(source: string, variables: readonly string[]): Expressio
       expressions.clear();
       cachedLength = source.length;
     }
+    const [id, reads] = [compilations++, readsOf(program.ast, variables)];
     return {
       source,
       evaluate(bindings) {
         // A missing field is an error in CEL, and a common one. Recording its stack takes longer than evaluating.
         const { stackTraceLimit } = Error;
-        Error.stackTraceLimit = 0;
+        const run = (): Result => {
+          spend(STEPS_PER_EVALUATION);
+          const found = describeReads(reads, bindings);
+          const question = found === undefined ? undefined : `${id} ${found}`;
+          const known = question === undefined ? undefined : answers.get(question);
+          if (known) return (spend(known.steps), known.result);
+          Error.stackTraceLimit = 0;
+          const context = Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
+          const before = stepsSpent();
+          const result = resultOf(() => program(context));
+          // This throws if a budget has cut the evaluation short.
+          spend(0);
+          if (question !== undefined && ('error' in result || typeof result.value === 'boolean')) {
+            if (answers.size === MOST_ANSWERS) answers.clear();
+            answers.set(question, { result, steps: stepsSpent() - before });
+          }
+          return result;
+        };
         try {
-          const context = (): object => Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
-          return {
-            value: withinBudget(bindings.self, () => (spend(STEPS_PER_EVALUATION), program(context()) as unknown)),
-          };
+          return withinBudget(bindings.self, run);
         } catch (error) {
           if (error instanceof BudgetExhausted) throw error;
           return { error: summaryOf(error) };
@@ -53,6 +75,14 @@ export function compile(source: string, variables: readonly string[]): Expressio
       },
     };
   });
+}
+
+function resultOf(evaluate: () => unknown): Result {
+  try {
+    return { value: evaluate() };
+  } catch (error) {
+    return { error: summaryOf(error) };
+  }
 }
 
 export function compileErrorOf(source: string, variables: readonly string[]): string | undefined {
@@ -103,11 +133,20 @@ function toCel(value: Json | undefined): unknown {
   return converted.get(value);
 }
 
+/** Shares the parts that hold no integer. */
 function convert(value: Json | undefined): unknown {
   spend(1);
-  if (Array.isArray(value)) return value.map(convert);
-  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, convert(field)]));
-  return typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : (value ?? null);
+  if (Array.isArray(value)) {
+    const items = value.map(convert);
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+  if (!isRecord(value)) return typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : (value ?? null);
+  let copy: Record<string, unknown> | undefined;
+  for (const key of Object.keys(value)) {
+    const field = convert(value[key]);
+    if (field !== value[key]) (copy ??= { ...value })[key] = field;
+  }
+  return copy ?? value;
 }
 
 function summaryOf(error: unknown): string {
