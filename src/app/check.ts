@@ -24,7 +24,7 @@ import type { Settings } from '../model/settings.ts';
 import { objectsIn, type DeployerName } from '../model/stack.ts';
 import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
-import { draftOf, editableFolders } from './fix/draft.ts';
+import { draftOf, editableFolders, type OpenFile } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
 import { notDeployedNote, withoutInvalidSamples } from './stray-inputs.ts';
 
@@ -127,7 +127,8 @@ async function loadAndCheck(named: readonly string[], given: CheckPathsOptions):
     accept: renamed.accept(inputs[0]!.config.accept),
   });
   const folders = editableFolders(options.paths, options.root);
-  return { ...review, findings: review.findings.map((finding) => withPatch(finding, folders)) };
+  const opened = new Map<string, OpenFile>();
+  return { ...review, findings: review.findings.map((finding) => withPatch(finding, folders, opened)) };
 }
 
 function surroundingsOf(input: Input, all: readonly Input[]): Surroundings {
@@ -140,9 +141,9 @@ function useOf({ file, data: { takenAt, unseen } }: Snapshot): SnapshotUse {
   return { file, takenAt, ageSeconds, unseen };
 }
 
-function withPatch(finding: ReviewedFinding, folders: readonly string[]): ReviewedFinding {
+function withPatch(finding: ReviewedFinding, folders: readonly string[], opened: Map<string, OpenFile>): ReviewedFinding {
   if (!finding.fix) return finding;
-  const { diff, obstacles } = draftOf(changesOf(finding.fix), folders);
+  const { diff, obstacles } = draftOf(changesOf(finding.fix), folders, opened);
   return { ...finding, patch: { diff, obstacles } };
 }
 

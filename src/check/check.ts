@@ -25,7 +25,6 @@ import { isFolded, levelOf } from './findings/severity.ts';
 import { cliqueFindings, refusedChangeFindings } from './findings/single-object.ts';
 import { wholeClusterTest } from './findings/whole-cluster.ts';
 import { helpFor } from './fixes/help.ts';
-import { FixSearch } from './fixes/search.ts';
 import type { Mistake } from './mistakes/mistake.ts';
 import { mistakeFindings, withoutRefuted } from './mistakes/mistakes.ts';
 import { absenceMistakes, type Surroundings } from './mistakes/not-on-cluster.ts';
@@ -71,7 +70,6 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   const current = phases.flatMap((phase) => collectFindings(checker, phase));
   const found = earlier ? compareFindings(current, earlier, phases) : current;
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
-  const fixSearch = new FixSearch(checker);
   const isOfWholeCluster = wholeClusterTest(root, knowledge);
   const absent = absenceMistakes(
     unexplained(checker, phases, current),
@@ -90,16 +88,18 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
       return { finding: judged, cause: isFolded(judged, { phase: options.phases?.[0] }) ? undefined : cause };
     },
   );
-  const findings = joinPhases(graded)
+  const listed = joinPhases(graded)
     .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
-    .map(({ finding, cause }): Finding => {
-      if (finding.change === 'fixed' || finding.accepted) return finding;
+    .map(({ finding, cause }): FindingWithCause => {
+      if (finding.change === 'fixed' || finding.accepted) return { finding };
       if (options.baseline && isBaselined(finding)) {
         const origin = { file: options.baseline.file, line: 1 };
-        return { ...finding, accepted: { reason: 'It is in the baseline.', origin } };
+        return { finding: { ...finding, accepted: { reason: 'It is in the baseline.', origin } } };
       }
-      return cause ? { ...finding, ...helpFor(cause, checker, fixSearch) } : finding;
+      return { finding, cause };
     });
+  const help = helpFor(listed.flatMap(({ cause }) => (cause ? [cause] : [])), checker);
+  const findings = listed.map(({ finding, cause }) => (cause ? { ...finding, ...help.get(cause) } : finding));
 
   const analyses = phases.map((phase) => checker.analysisOf(phase));
   const { unknownSettings } = DEPLOYERS[root.deployer];

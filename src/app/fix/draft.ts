@@ -35,14 +35,23 @@ export function editableFolders(paths: readonly string[], root: string | undefin
   return [...given, around, root].flatMap((path) => (path ? realPathOf(resolve(path)) : []));
 }
 
-/** A file as its documents, each with the edits that have been made to it so far. */
-interface OpenFile {
-  readonly before: string;
-  readonly documents: { readonly line: number; readonly original: string; text: string }[];
+interface WrittenDocument {
+  readonly line: number;
+  readonly original: string;
 }
 
-export function draftOf(changes: readonly ObjectChange[], folders: readonly string[]): Draft {
-  const files = new Map<string, OpenFile>();
+/** A file as its documents. */
+export interface OpenFile {
+  readonly before: string;
+  readonly documents: readonly WrittenDocument[];
+}
+
+/** The new text of each document of a file that has been edited so far. */
+type NewTexts = Map<WrittenDocument, string>;
+
+/** Drafts that are made with one `opened` read each file once. */
+export function draftOf(changes: readonly ObjectChange[], folders: readonly string[], opened = new Map<string, OpenFile>()): Draft {
+  const files = new Map<string, NewTexts>();
   const [diff, obstacles]: [string[], string[]] = [[], []];
   let shownFile: string | undefined;
   const inOrder = changes.toSorted(({ object: { origin: a } }, { object: { origin: b } }) =>
@@ -55,7 +64,8 @@ export function draftOf(changes: readonly ObjectChange[], folders: readonly stri
     const result =
       obstacleTo(change, path, folders) ??
       editIn(
-        cached(files, path, () => open(path)),
+        cached(opened, path, () => open(path)),
+        cached(files, path, (): NewTexts => new Map()),
         change,
       );
     if (typeof result === 'string') obstacles.push(`${nameOf(object)} ${result} (${file}:${line})`);
@@ -64,10 +74,17 @@ export function draftOf(changes: readonly ObjectChange[], folders: readonly stri
     shownFile = file;
     diff.push(...((typeof result !== 'string' && result.hunks) || fieldHunk(change)));
   }
-  const edited = [...files].map(([path, { before, documents }]) => {
-    return { path, before, after: documents.map(({ text }) => text).join('') };
-  });
-  return { diff, obstacles: distinct(obstacles), files: edited.filter(({ before, after }) => before !== after) };
+  const editedFile = ([path, texts]: [string, NewTexts]): EditedFile => {
+    const { before, documents } = opened.get(path)!;
+    return { path, before, after: documents.map((one) => texts.get(one) ?? one.original).join('') };
+  };
+  return {
+    diff,
+    obstacles: distinct(obstacles),
+    get files() {
+      return [...files].map(editedFile).filter(({ before, after }) => before !== after);
+    },
+  };
 }
 
 function obstacleTo(change: ObjectChange, path: string, folders: readonly string[]): string | undefined {
@@ -89,7 +106,7 @@ function open(path: string): OpenFile {
   const before = readBytes(path).toString();
   let line = 1;
   const documents = writtenDocuments(before).map((text) => {
-    const document = { line, original: text, text };
+    const document = { line, original: text };
     line += lineBreaksIn(text);
     return document;
   });
@@ -97,7 +114,7 @@ function open(path: string): OpenFile {
 }
 
 /** Edits an object's document, or says why not. It gives no hunks where a line could hold a Secret's value. */
-function editIn({ before, documents }: OpenFile, change: ObjectChange): { hunks?: string[] } | string {
+function editIn({ before, documents }: OpenFile, texts: NewTexts, change: ObjectChange): { hunks?: string[] } | string {
   const { object } = change;
   const document = documents.findLast(({ line }) => line <= object.origin.line);
   const isTemplate = object.template !== undefined && (document?.original.includes('{{') ?? true);
@@ -107,16 +124,17 @@ function editIn({ before, documents }: OpenFile, change: ObjectChange): { hunks?
   const edits = parsed ? locate(parsed, object.origin.line - document.line + 1, change) : 'is generated';
   if (typeof edits === 'string') return edits;
 
-  const [mark = ''] = /^\uFEFF/.exec(document.text) ?? [];
-  const lineBreak = /\r?\n/.exec(document.original + before)?.[0] ?? '\n';
-  const text = editFields(document.text.slice(mark.length), edits, lineBreak);
+  const current = texts.get(document) ?? document.original;
+  const [mark = ''] = /^\uFEFF/.exec(current) ?? [];
+  const lineBreak = (/\r?\n/.exec(document.original) ?? /\r?\n/.exec(before))?.[0] ?? '\n';
+  const text = editFields(current.slice(mark.length), edits, lineBreak);
   if (text === undefined) return 'is written with anchors, or in a layout that an edit would disturb';
 
-  const added = documents
-    .slice(0, documents.indexOf(document))
-    .reduce((sum, one) => sum + lineBreaksIn(one.text) - lineBreaksIn(one.original), 0);
-  const hunks = hunksOf(document.text.slice(mark.length), text, document.line - 1, added, object);
-  document.text = mark + text;
+  const added = [...texts]
+    .filter(([one]) => one.line < document.line)
+    .reduce((sum, [one, edited]) => sum + lineBreaksIn(edited) - lineBreaksIn(one.original), 0);
+  const hunks = hunksOf(current.slice(mark.length), text, document.line - 1, added, object);
+  texts.set(document, mark + text);
   const holdsSecret = itemsIn(parsed!).some((at) => /^Secret/.test(textAt(parsed!.value, ...at, 'kind') ?? 'Secret'));
   const isOneField = (line: string): boolean =>
     /^(@@ |[-+] *[\w./-]+:( ["']?[\w,=-]*["']?)?$|[-+] *needs: \[[^\]]*\]$|\+ *- [\w./"-]+$)/.test(line);

@@ -3,6 +3,7 @@ import { describeCosts, describeEdits, type Edit } from '../../deployers/contrac
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import { distinct } from '../../model/collections.ts';
+import type { Phase } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { stacksByObject, type Stack } from '../../model/stack.ts';
@@ -13,31 +14,53 @@ import type { Checker } from '../phases/checker.ts';
 import { contestedIn } from '../phases/guesses.ts';
 import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
 import { cautionOnClaims } from './early-hooks.ts';
+import { needsJointSearch, searchJointly } from './joint-search.ts';
 import { describeLostOrder } from './lost-order.ts';
-import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from './search.ts';
+import { byEditCount, remedyInputOf, FixSearch, type FixCandidate, type SearchResult } from './search.ts';
 
-export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
+type Help = Pick<Finding, 'help' | 'fix'>;
+
+/** Returns the help for each cause. The earlier ones are served first if the search for fixes reaches its limit. */
+export function helpFor(causes: readonly SymptomGroup[], checker: Checker): Map<SymptomGroup, Help> {
+  const advice = new Map(causes.map((cause) => [cause, adviceWithoutEdit(cause, checker)]));
+  const fixable = causes.filter((cause) => advice.get(cause) === undefined);
+  const joint = needsJointSearch(checker, fixable) ? searchJointly(checker, fixable) : undefined;
+  const fixSearch = new FixSearch(checker);
+  return new Map(
+    [...advice].map(([cause, help]) => [
+      cause,
+      help === undefined ? helpWithEdit(cause, joint?.get(cause) ?? fixSearch.search(cause), checker, fixSearch) : { help },
+    ]),
+  );
+}
+
+function adviceWithoutEdit(cause: SymptomGroup, checker: Checker): string | undefined {
   const [symptom] = cause;
-  if (symptom.loss) return { help: adviceOnLoss(cause, symptom.loss) };
+  if (symptom.loss) return adviceOnLoss(cause, symptom.loss);
   const bystanders = distinct(
     cause.flatMap(({ needer }) => (checker.options.snapshot?.recordOf(needer) ? needer : [])),
   );
-  if (bystanders.length > 0) return { help: adviceOnBystanders(bystanders, symptom) };
-  if (symptom.code === 'ownership-conflict') return { help: adviceOnConflict(cause) };
-  if (symptom.code === 'pruned-while-needed') return { help: adviceOnPrune(symptom, checker.root) };
-  if (!isFault(symptom) || symptom.code === 'dropped-while-needed') return { help: adviceOn(symptom) };
-  const { fix, candidates, isComplete } = fixSearch.search(cause);
+  if (bystanders.length > 0) return adviceOnBystanders(bystanders, symptom);
+  if (symptom.code === 'ownership-conflict') return adviceOnConflict(cause);
+  if (symptom.code === 'pruned-while-needed') return adviceOnPrune(symptom, checker.root);
+  return !isFault(symptom) || symptom.code === 'dropped-while-needed' ? adviceOn(symptom) : undefined;
+}
+
+function helpWithEdit(cause: SymptomGroup, result: SearchResult, checker: Checker, fixSearch: FixSearch): Help {
+  const [symptom] = cause;
+  const { fix, candidates, isComplete } = result;
   const bySize = candidates.filter(({ overtakes }) => !overtakes).sort(byEditCount);
   const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
   // If every move trades one fault for another, prefer one that leaves only a race.
   const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
   const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
-  const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases`;
+  const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases${fix?.isJoint ? ', with the other fixes' : ''}`;
 
-  const costsOf = (edits: readonly Edit[], { trial }: FixCandidate): string => {
+  const costsOf = (edits: readonly Edit[], { trial, isJoint }: FixCandidate): string => {
     const costs = describeCosts(edits);
     // What is kept has no order of deletion, which its own cost says already.
-    const order = describeLostOrder(checker, trial, costs.length > 0 ? ['install'] : ['install', 'teardown']);
+    const phases: Phase[] = costs.length > 0 ? ['install'] : ['install', 'teardown'];
+    const order = describeLostOrder(checker, trial, phases, isJoint ? edits.map(({ object }) => object) : undefined);
     return [...order, ...costs].map((cost) => ` ${cost}`).join('');
   };
 

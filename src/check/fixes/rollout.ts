@@ -2,12 +2,14 @@
 import type { RemedyInput } from '../../deployers/contract/deployer.ts';
 import { hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { isOwner } from '../../kube/gitops-types.ts';
-import { groupBy } from '../../model/collections.ts';
+import { cached, groupBy } from '../../model/collections.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
 
 type Knowledge = RemedyInput['plan']['input']['knowledge'];
+
+const needsBySubject = new WeakMap<readonly Need[], Map<KubeObject, Need[]>>();
 
 /** Whether the object starts an application's pods, itself or through the stack that it owns. */
 export function rollsOut(object: KubeObject): boolean {
@@ -19,10 +21,10 @@ export function rollsOut(object: KubeObject): boolean {
  * workload, since other objects lose nothing by coming early.
  */
 export function prerequisitesOf(objects: readonly KubeObject[], { needs }: Knowledge): Set<KubeObject> {
-  const bySubject = groupBy(
+  const bySubject = cached(needsBySubject, needs, () => groupBy(
     needs.filter(({ to, state }) => to !== 'delete' && state !== 'gone'),
     ({ subject }) => subject,
-  );
+  ));
   // A claim that binds for its first consumer does not need the rollout, if the hook consumes it.
   const targetsOf = ({ targets, count, doubt }: Need): readonly KubeObject[] =>
     count === 1 && targets.some((target) => objects.includes(target))

@@ -21,9 +21,11 @@ export interface FixCandidate {
   readonly advice: readonly Symptom[];
   /** Set if a rollout no longer waits for a Job that ran before it. Such edits are never a fix. */
   readonly overtakes?: Overtaking;
+  /** Set if `trial` also has the fixes of other findings. */
+  readonly isJoint?: boolean;
 }
 
-interface SearchResult {
+export interface SearchResult {
   /** The smallest candidate that breaks nothing. */
   readonly fix?: FixCandidate;
   readonly candidates: readonly FixCandidate[];
@@ -33,7 +35,7 @@ interface SearchResult {
 /** Each round of edits can uncover the next stuck object, so a fix may take several. */
 const MAX_ROUNDS = 6;
 /** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
-const WORK_BUDGET = 40_000;
+export const WORK_BUDGET = 40_000;
 const TRIAL_OVERHEAD = 50;
 /** Undoing what a change did to the order comes before any other edit. */
 const TIERS = [
@@ -46,9 +48,10 @@ const REORDERING = REMEDIES.filter(({ tier }) => tier === 0);
 export class FixSearch {
   readonly #original: Checker;
   readonly #known = new Map<Phase, Map<string, number>>();
-  #work = WORK_BUDGET;
+  readonly #budget: { work: number };
 
-  constructor(original: Checker) {
+  constructor(original: Checker, budget = { work: WORK_BUDGET }) {
+    this.#budget = budget;
     this.#original = original;
   }
 
@@ -63,16 +66,16 @@ export class FixSearch {
       (edits.length - effectiveEdits(edits).length) / 100;
     for (const tier of TIERS) {
       let fix: FixCandidate | undefined;
-      for (const remedy of this.#work > 0 ? tier : []) {
+      for (const remedy of this.#budget.work > 0 ? tier : []) {
         const candidate = this.#tryRemedy(cause, remedy, remedy.movesWave || tier === TIERS[0] ? [] : REORDERING);
         if (!candidate) continue;
         candidates.push(candidate);
         if (isSound(candidate) && (!fix || cost(candidate) < cost(fix))) fix = candidate;
         if (fix && cost(fix) === 1) break;
       }
-      if (fix) return { fix, candidates, isComplete: this.#work > 0 };
+      if (fix) return { fix, candidates, isComplete: this.#budget.work > 0 };
     }
-    return { candidates, isComplete: this.#work > 0 };
+    return { candidates, isComplete: this.#budget.work > 0 };
   }
 
   /** Returns the fewest further edits, other than of waves, that repair what a candidate breaks. */
@@ -93,15 +96,15 @@ export class FixSearch {
   ): FixCandidate | undefined {
     const { phase } = symptoms[0]!.analysis;
     const own = new Set(symptoms.map(({ signature }) => signature));
-    const counts = (one: Symptom): boolean => (isFault(one) && own.has(one.signature)) || this.#isNew(one);
+    const counts = (one: Symptom): boolean => (isFault(one) && own.has(one.signature)) || this.isNew(one);
     const edits: Edit[] = [];
     let trial = start;
     let left = symptoms.filter(({ analysis }) => analysis.phase === phase);
-    for (let round = 0; round < MAX_ROUNDS && this.#work > 0; round++) {
+    for (let round = 0; round < MAX_ROUNDS && this.#budget.work > 0; round++) {
       const next = editsFor(trial, left, round > 0 ? [remedy, ...helpers] : [remedy], edits);
       if (next.length === 0) return undefined;
       edits.push(...next);
-      this.#work -= trial.subject.objects.length + TRIAL_OVERHEAD;
+      this.#budget.work -= trial.subject.objects.length + TRIAL_OVERHEAD;
       trial = new Checker(withEdits(trial.root, next), trial.options);
       if (trial.subject.knowledge.problems.length > 0) return undefined;
       left = trial.symptomsOf(phase).filter((one) => isFault(one) && counts(one));
@@ -113,7 +116,8 @@ export class FixSearch {
     return undefined;
   }
 
-  #isNew({ analysis: { phase }, signature, kind }: Symptom): boolean {
+  /** Whether the original lacks the symptom, or has it in a milder form. */
+  isNew({ analysis: { phase }, signature, kind }: Symptom): boolean {
     const known = cached(this.#known, phase, () => {
       const symptoms = this.#original.symptomsOf(phase).sort((a, b) => severityOf(a.kind) - severityOf(b.kind));
       return new Map(symptoms.map((one) => [one.signature, severityOf(one.kind)]));
