@@ -12,7 +12,8 @@ const yamlWithoutSpread = {
   setup(bundler) {
     bundler.onLoad({ filter: /node_modules.js-yaml.dist/ }, async ({ path }) => {
       const { code } = await transform(readFileSync(path), { supported: { 'object-rest-spread': false } });
-      return { contents: code };
+      // Its helpers define each property on its own. The package spreads only its own options, which can be assigned.
+      return { contents: code.replace(/\b__spread(Props|Values)\(/g, 'Object.assign(') };
     });
   },
 };

@@ -34,7 +34,8 @@ export function gateInputsOf(plan: Plan, condition: NeedCondition, trustExisting
     else if (events.length < 2 || condition.count === 1) on.push(...events);
     else on.push(whenEnough(plan, `any run of ${nameOf(target)}`, events, 1));
   }
-  return { on, count: Math.max(count, 0) };
+  // An array that has grown keeps room for 16 more, and a graph keeps one for each need.
+  return { on: on.slice(), count: Math.max(count, 0) };
 }
 
 /** Whether the object has the content before the lifecycle's write, and after it. Without one, it need only exist. */
@@ -58,11 +59,15 @@ export function reasonOfLoss(plan: Plan, reason: Reason, closedBy: EventId): Rea
 function eventsMeeting(plan: Plan, target: KubeObject, condition: NeedCondition, trustExisting: boolean): EventId[] {
   const { state, content } = condition;
   const lifecycles = plan.lifecyclesOf(target);
-  if (state !== 'gone')
-    return lifecycles.flatMap((lifecycle) => {
+  if (state !== 'gone') {
+    const events: EventId[] = [];
+    for (const lifecycle of lifecycles) {
       const { had, has } = holdingOf(plan, lifecycle, content);
-      return had && (trustExisting || !has) ? START : has ? eventOfState(plan, lifecycle, state) : [];
-    });
+      if (had && (trustExisting || !has)) events.push(START);
+      else if (has) events.push(eventOfState(plan, lifecycle, state));
+    }
+    return events;
+  }
   // A hook that is yet to run does not hold anything up.
   const first = lifecycles.find(({ isOverwritten }) => !isOverwritten);
   if (!first || (first.hook && !first.removal)) return [START];

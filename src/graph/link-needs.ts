@@ -1,11 +1,12 @@
 import { HELM_RELEASE } from '../kube/gitops-types.ts';
 import { cached, groupBy } from '../model/collections.ts';
 import { DropOrder, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
-import type { Guard, Need } from '../model/need.ts';
+import type { Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { makesPods, workloadOf } from '../model/workload.ts';
 import { gateInputsOf, identitiesOf, lossesOf, reasonOfLoss, reasonWithContent, recreationsOf } from './conditions.ts';
 import { isPreexisting, START, type ObjectLifecycle } from './lifecycle.ts';
+import { linkGuards } from './link-guards.ts';
 import type { Plan } from './plan.ts';
 
 /** The event of an object's lifecycle that a need holds back. */
@@ -23,23 +24,9 @@ export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean)
   const linker = new Linker(plan, needs, steering);
   for (const need of needs) {
     if (need.doubt === 'hint' && !steering) continue;
-    for (const lifecycle of lifecyclesDeclaredBy(plan, need.subject)) linker.link(need, lifecycle);
+    for (const lifecycle of plan.lifecyclesDeclaredBy(need.subject)) linker.link(need, lifecycle);
   }
-  for (const guard of plan.input.knowledge.guards) {
-    if (guard.doubt && !steering) continue;
-    // A guess is no reason to hold back a NetworkPolicy.
-    if (steering && guard.blocks === 'ready' && guard.reason.guess) continue;
-    for (const request of lifecyclesDeclaredBy(plan, guard.subject).flatMap((one) => requestsOf(plan, guard, one))) {
-      for (const lifecycle of lifecyclesDeclaredBy(plan, guard.guard)) linker.linkGuard(guard, lifecycle, request);
-    }
-  }
-}
-
-function lifecyclesDeclaredBy(plan: Plan, object: KubeObject): readonly ObjectLifecycle[] {
-  const lifecycles = plan.lifecyclesOf(object);
-  return lifecycles.length === 1 && lifecycles[0]!.object === object
-    ? lifecycles
-    : lifecycles.filter((lifecycle) => lifecycle.object === object || isPreexisting(lifecycle));
+  linkGuards(plan, steering);
 }
 
 /** What a HelmRelease installed keeps working until the uninstall reaches it, some time after the delete request. */
@@ -79,32 +66,6 @@ class Linker {
     const window = { event: lifecycle.removal.gone, reason: need.reason, doubt: need.doubt };
     for (const closedBy of recreationsOf(this.#plan, need)) {
       this.#plan.windows.push({ ...window, closedBy, unless: this.#releasesOf(need.subject) });
-    }
-  }
-
-  /** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
-  linkGuard(guard: Guard, lifecycle: ObjectLifecycle, { event, unmet }: Request): void {
-    const plan = this.#plan;
-    const { backend, doubt, revision } = guard;
-    const reason = reasonWithContent(guard.reason, backend);
-    const isWritten = !isPreexisting(lifecycle) && !plan.notUpdated.has(lifecycle.object);
-    if (revision === 'old' ? !lifecycle.existed : revision === 'new' && lifecycle.existed && !isWritten) return;
-    const isInForce = lifecycle.existed && revision !== 'new';
-    const lifted = lifecycle.removal ? [lifecycle.removal.deleting] : [];
-    if (revision === 'old' && isWritten) lifted.push(lifecycle.applied);
-    const onset = gateInputsOf(plan, backend, true);
-    if (onset.count > 0 && revision !== 'old') {
-      const unless = [...onset.on, ...lifted];
-      const dropOrder = this.#steering ? DropOrder.hint : undefined;
-      if (isInForce) plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder });
-      else plan.windows.push({ event, closedBy: lifecycle.applied, unless, reason, unmet, doubt });
-    }
-    if (!lifecycle.existed) return;
-    const targets = this.#steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
-    for (const { closedBy, unless } of lossesOf(plan, backend, targets)) {
-      // The backend still answers the request that deletes it.
-      if (closedBy !== event)
-        plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });
     }
   }
 
@@ -151,7 +112,7 @@ class Linker {
     const soft = this.#steering && (need.doubt !== undefined || gateInputsOf(plan, need, true).count === 0);
     const explained = on.length < count ? this.#explainUnmeetable(need, reason, count) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
-    plan.gates.push(soft ? { ...gate, dropOrder: DropOrder.hint } : gate);
+    plan.gates.push(soft ? { dropOrder: DropOrder.hint, ...gate } : gate);
   }
 
   /** Whether a need with a lasting effect was already met before this phase. */
@@ -199,8 +160,8 @@ class Linker {
     const dropOrder = need.approximate ? DropOrder.lastResort : undefined;
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
-      const window = { event, closedBy: end, unless: [...unless, ...released], unmet, doubt, dropOrder };
-      plan.windows.push({ ...window, reason: reasonOfLoss(plan, reason, closedBy) });
+      const why = reasonOfLoss(plan, reason, closedBy);
+      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason: why, unmet, doubt, dropOrder });
     }
   }
 
@@ -227,18 +188,4 @@ class Linker {
       .flatMap(({ actor }) => this.#plan.lifecyclesOf(actor).map((lifecycle) => this.#plan.admitted(lifecycle)))
       .filter((event) => event !== START);
   }
-}
-
-type Request = Omit<Binding, 'reason'>;
-
-function requestsOf(plan: Plan, { blocks }: Guard, lifecycle: ObjectLifecycle): Request[] {
-  const { removal, preflight } = lifecycle;
-  if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
-  if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
-  if (isPreexisting(lifecycle)) return [];
-  if (blocks !== 'apply' && lifecycle.hasRun) return [];
-  if (blocks === 'ready') return [{ event: plan.ready(lifecycle) }];
-  if (blocks === 'admit') return [{ event: plan.admitted(lifecycle) }];
-  const unmet = lifecycle.webhookUnmet ?? lifecycle.unmet;
-  return [lifecycle.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));
 }

@@ -140,10 +140,24 @@ export class Plan implements Graph {
 
   /** Makes each deletion start with the first of its causes. Call it once, when all of them are known. */
   linkCauses(): void {
-    for (const { deleting: event, causes } of this.lifecycles.flatMap(({ removal }) => removal ?? [])) {
+    for (const gate of this.causeGates()) this.gates.push(gate);
+  }
+
+  causeGates(): Gate[] {
+    return this.lifecycles.flatMap(({ removal }) => {
+      if (!removal) return [];
+      const { deleting: event, causes } = removal;
       const [reason] = causes.values();
-      this.gates.push({ event, on: [...causes.keys()], count: 1, reason: reason!, reasonFor: causes });
-    }
+      return { event, on: [...causes.keys()], count: 1, reason: reason!, reasonFor: causes };
+    });
+  }
+
+  /** Leaves out the lifecycles in which another manifest of the object is written. */
+  lifecyclesDeclaredBy(object: KubeObject): readonly ObjectLifecycle[] {
+    const lifecycles = this.lifecyclesOf(object);
+    return lifecycles.length === 1 && lifecycles[0]!.object === object
+      ? lifecycles
+      : lifecycles.filter((lifecycle) => lifecycle.object === object || isPreexisting(lifecycle));
   }
 
   /** Returns the lifecycles of an object, whichever manifest declares them, oldest first. */

@@ -60,9 +60,9 @@ export class Sequence {
       continues && before.step === 'barrier' ? before.within : { name: label, barrier: events.length, because, series };
     const event = this.plan.barrier(label, this.#owner, within);
     this.plan.wait(event, [this.#barrier], OWN_STEP);
-    for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
+    for (const gate of this.#awaited) this.plan.gates.push({ event, ...gate });
     this.#awaited = [];
-    this.#reason = { ...orderReason(this.#imposedBy, because), annotations, code, within };
+    this.#reason = { annotations, code, within, ...orderReason(this.#imposedBy, because) };
     return (this.#barrier = event);
   }
 

@@ -47,6 +47,7 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.withTags(
  * each such tag down to `!`, which means the same, and returns their offsets.
  */
 export function dropUnknownTags(source: string, events: readonly Event[]): number[] {
+  if (!source.includes('!')) return [];
   return events.flatMap((event) => {
     if (!('tagStart' in event) || event.tagStart < 0) return [];
     if (!/^![^!<]/.test(source.slice(event.tagStart, event.tagEnd))) return [];

@@ -116,7 +116,7 @@ export interface Note {
 
 export interface Facts {
   readonly needs: readonly Need[];
-  readonly guards: readonly Guard[];
+  readonly guards: Iterable<Guard>;
   readonly contentions: readonly Contention[];
   readonly containments: readonly Containment[];
   readonly effects: readonly Effect[];

@@ -103,7 +103,9 @@ export function isMarkedAsHook({ annotations }: Pick<Manifest, 'annotations'>): 
 }
 
 export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {
-  return (object.annotations[annotation] ?? '')
+  const value = object.annotations[annotation];
+  if (value === undefined) return [];
+  return value
     .split(',')
     .map((entry) => entry.trim())
     .filter((entry) => entry !== '');

@@ -46,7 +46,7 @@ export function withBystanders(found: Needs, objects: readonly KubeObject[], opt
       ...need,
       reason: { ...need.reason, because: `It is on the cluster and in no manifest. ${need.reason.because}` },
     }));
-  const guards = all.guards
+  const guards = [...all.guards]
     .filter(({ guard, subject, backend }) => others.has(guard) && areOurs([subject, ...backend.targets]))
     .map((guard) => ({ ...guard, reason: { ...guard.reason, guess: staysOn(guard.guard) } }));
   const rivalOf = ({ reason }: Contention): KubeObject | undefined => reason.objects?.find((one) => others.has(one));

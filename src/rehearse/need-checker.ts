@@ -32,7 +32,7 @@ export class NeedChecker {
     const waited = needs.filter(({ state, subject }) => !(state === 'gone' && deleters.has(subject)));
     // An approximate need is only a preferred order, with no finalizer to enforce it.
     const binding = waited.filter(({ doubt, approximate, reason }) => !doubt && !approximate && !reason.guess);
-    const certain = guards.filter(({ doubt, reason }) => !doubt && !reason.guess);
+    const certain = [...guards].filter(({ doubt, reason }) => !doubt && !reason.guess);
     this.#needs = groupBy(binding, ({ subject }) => subject.key);
     this.#guards = groupBy(certain, ({ subject }) => subject.key);
     this.#stateOf = stateOf;

@@ -22,7 +22,7 @@ function reasonsUnder(rule, manifests) {
       .map(({ reason }) => `${reason.imposedBy}${reason.guess ? ', a guess' : ''}`);
   return {
     operator: new Set(of(needs.filter(({ to }) => to === 'delete'))),
-    webhook: new Set(of(guards.filter(({ blocks }) => blocks === 'release'))),
+    webhook: new Set(of([...guards].filter(({ blocks }) => blocks === 'release'))),
   };
 }
 

@@ -277,7 +277,8 @@ function stillNeeded({ entries }: Revision, { needs }: Needs): Warning[] {
 /** Warns now if the revision's teardown would deadlock. That takes a need that affects deletion. */
 function teardownWarnings(graphInput: RunGraphInput): Warning[] {
   const { needs, guards } = graphInput.knowledge;
-  if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
+  const [guard] = guards;
+  if (!guard && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
   const loops = loopsOf(buildRunGraph({ ...graphInput, found: undefined }, 'delete'));
   return loops.map((chain) => ({ message: 'This revision can be installed, but its teardown cannot finish.', chain }));
 }

@@ -1,6 +1,6 @@
 // Puts what is known of the objects into the numbers by which the search knows them.
 import type { Gate, Reason } from '../../model/graph.ts';
-import type { Facts, Need, NeedCondition } from '../../model/need.ts';
+import type { Facts, Guard, Need, NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
@@ -16,10 +16,12 @@ function isKnown({ doubt, reason, approximate }: Pick<Need, 'doubt' | 'reason' |
 /** The known needs among some objects. A need for any other object counts as met. */
 export class KnownNeeds {
   readonly #facts: Facts;
+  readonly #guards: readonly Guard[];
   readonly #numbers: ReadonlyMap<KubeObject, number>;
 
   constructor(facts: Facts, objects: readonly KubeObject[]) {
     this.#facts = facts;
+    this.#guards = [...facts.guards];
     this.#numbers = new Map(objects.map((object, index) => [object, index]));
   }
 
@@ -37,7 +39,7 @@ export class KnownNeeds {
   /** The gates that say what will stick. A webhook's backend counts as needed, unless that would make a cycle. */
   installGates(): Gate[] {
     const gates = [...this.applyGates(), ...this.#gatesOfNeeds(['admit', 'ready'])];
-    const guarded = this.#facts.guards
+    const guarded = this.#guards
       .filter((guard) => isKnown(guard) && ['apply', 'admit'].includes(guard.blocks))
       .flatMap(({ subject, blocks, backend, reason }) => this.#gateOf(subject, blocks === 'apply', backend, reason));
     const size = 2 * this.#numbers.size;
@@ -48,7 +50,7 @@ export class KnownNeeds {
   deletionOf(subject: number): Held {
     const isOwn = (fact: { subject: KubeObject }): boolean => this.#numbers.get(fact.subject) === subject;
     const needs = this.#facts.needs.filter((need) => need.to === 'delete' && isOwn(need));
-    const guards = this.#facts.guards.filter((guard) => ['delete', 'release'].includes(guard.blocks) && isOwn(guard));
+    const guards = this.#guards.filter((guard) => ['delete', 'release'].includes(guard.blocks) && isOwn(guard));
     const staying = needs.filter(({ state }) => state !== 'gone');
     return {
       subject,

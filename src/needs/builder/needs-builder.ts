@@ -9,7 +9,6 @@ import {
   type Contention,
   type Effect,
   type Facts,
-  type Guard,
   type Need,
   type NeedCondition,
   type Note,
@@ -21,6 +20,7 @@ import { startsPodsNow } from '../../model/workload.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
 import { groupsProvidedBy, matchesAny, namesFrom, selects, selectsType, unseenValues } from '../rules/selector.ts';
+import { GuardList } from './guard-list.ts';
 import { keyIn, ObjectIndex } from './object-index.ts';
 
 export interface NeedsOptions {
@@ -60,7 +60,7 @@ export class NeedsBuilder implements Facts {
   readonly index: ObjectIndex;
   readonly provisions = new Provisions();
   readonly needs: Need[] = [];
-  readonly guards: Guard[] = [];
+  readonly guards = new GuardList();
   readonly contentions: Contention[] = [];
   readonly containments: Containment[] = [];
   readonly effects: Effect[] = [];
@@ -142,15 +142,14 @@ export class NeedsBuilder implements Facts {
 
   /** Adds a need, unless it has no targets. */
   need(need: Need): void {
-    if (need.targets.length > 0) this.needs.push(need);
+    if (need.targets.length > 0) this.needs.push(inOneShape(need));
   }
 
   refer(reference: NeedByName): void {
-    const { type, name, namespace = reference.subject.home, naming, ...need } = reference;
-    const { subject, state, reason, doubt } = need;
+    const { subject, type, name, namespace = subject.home, naming, state, reason, doubt } = reference;
     const targets = this.index.find(subject, type, name, namespace);
     if (targets.length > 0) {
-      if (!targets.includes(subject)) this.need({ ...need, targets, count: 1 });
+      if (!targets.includes(subject)) this.need({ targets, count: 1, ...reference });
       return;
     }
     this.options.onMissing?.(reference);
@@ -160,10 +159,11 @@ export class NeedsBuilder implements Facts {
       const use = naming?.(what) ?? reason.because;
       const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
       const guess = reason.guess ?? guessAbout(provisions);
-      const made = { ...need, reason: restingOn(provisions[0]!.rule, { ...reason, because, guess }) };
-      this.need({ ...made, ...provided(provisions) });
+      const rested = restingOn(provisions[0]!.rule, Object.assign({}, reason, { because, guess }));
+      const made = (how: Partial<Need> & NeedCondition): Need => Object.assign({}, reference, { reason: rested }, how);
+      this.need(made(provided(provisions)));
       const starters = provisions.length === 1 ? this.#workloadsBehind(provisions[0]!) : [];
-      if (!starters.includes(subject)) this.need({ ...made, ...anyOf(starters, 'admitted'), survives: true });
+      if (!starters.includes(subject)) this.need(made({ survives: true, ...anyOf(starters, 'admitted') }));
     } else if (!doubt && state !== 'gone') {
       const isThere = this.options.snapshot?.has({ cluster: subject.cluster, type, name, home: namespace });
       if (isThere === false) this.absent.push(reference);
@@ -191,10 +191,17 @@ export class NeedsBuilder implements Facts {
   }
 }
 
+/** Needs are read in every phase, which is several times faster if all have the same keys in the same order. */
+function inOneShape(need: Need): { [Key in keyof Required<Need>]: Need[Key] } {
+  const { subject, to, targets, count, state, content, reason, doubt, role } = need;
+  const { once, passesDryRun, survives, lasting, approximate } = need;
+  return { subject, to, targets, count, state, content, reason, doubt, role, once, passesDryRun, survives, lasting, approximate };
+}
+
 export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
   const providers = distinct(provisions.map(({ provider }) => provider));
   const survives = provisions.some(({ provider, rule }) => !removesProvided(provider, rule));
-  return { ...anyOf(providers, provisions.find(({ state }) => state)?.state ?? 'ready'), survives };
+  return { survives, ...anyOf(providers, provisions.find(({ state }) => state)?.state ?? 'ready') };
 }
 
 /** Returns a guess if each rule is one, or takes a chart value to have its default where unread values may differ. */

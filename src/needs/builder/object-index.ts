@@ -32,11 +32,10 @@ export class ObjectIndex {
 
   /** Resolves a reference by name. It gives several objects only if stacks or hooks declare the same one. */
   find(from: KubeObject, type: string, name: string, namespace = from.home): readonly KubeObject[] {
-    const byName = cached(this.#byName, type, () =>
-      groupBy(this.ofType(type), (object) => keyIn(object, object.namespace, object.name)),
-    );
-    const inNamespace = byName.get(keyIn(from, namespace, name));
-    const unscoped = inNamespace ?? byName.get(keyIn(from, '', name)) ?? NONE;
+    if (!this.#byType.has(type)) return NONE;
+    const byName = cached(this.#byName, type, () => groupBy(this.ofType(type), (object) => nameKey(object, object.namespace, object.name)));
+    const inNamespace = byName.get(nameKey(from, namespace, name));
+    const unscoped = inNamespace ?? byName.get(nameKey(from, '', name)) ?? NONE;
     // Objects of unknown scope may share a name across stacks, so prefer those whose default namespace matches.
     if (unscoped.length < 2 || inNamespace) return unscoped;
     const nearby = unscoped.filter((object) => object.home === namespace);
@@ -62,6 +61,10 @@ export class ObjectIndex {
     const crd = this.#definitions.get(object.type)?.[0];
     return textAt(crd?.body, 'spec', 'names', 'plural') ?? conventionalPlural(object.kind);
   }
+}
+
+function nameKey({ cluster = '' }: KubeObject, namespace: string, name: string): string {
+  return `${cluster}|${namespace}|${name}`;
 }
 
 /** A key for an index, within the cluster of `from`. */

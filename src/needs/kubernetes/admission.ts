@@ -108,28 +108,38 @@ function policiesIn({ index }: NeedsBuilder): AdmissionCheck[] {
 }
 
 function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
-  const { index } = builder;
-  const { guard, path, because, filters, revision } = check;
+  const { path, because, filters, backends } = check;
   // Match conditions depend on the whole request, which a static check does not have.
   const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
-  const namespaces = new Map<string, boolean>();
-  const add = (subject: KubeObject, blocks: Guard['blocks'], labels: StringMap): void => {
-    if (subject.cluster !== guard.cluster) return;
-    if (!filters.every((filter) => matchesLabelSelector(valueAt(filter, 'objectSelector'), labels))) return;
-    const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
-    if (!cached(namespaces, namespace, () => selectsNamespace(builder, check, namespace))) return;
-    const refusal = {
-      ...byKubernetes(because, { object: guard, path }, [subject, guard]),
-      code: 'webhook-unavailable',
-    };
-    const reason = blocks === 'release' ? givenFinalizer(builder, subject, refusal) : refusal;
-    const service = check.backends[0]!.targets[0]!;
-    for (const backend of check.backends) {
-      // Under a webhook that stays as it is, the old pods answer until the Service is written and leads past them.
-      const isRerouted = !revision && backend.content && backend.state === 'ready' && builder.formerOf(guard);
-      const blocker = isRerouted ? { guard: service, revision: 'new' as const } : { guard, revision };
-      if (blocker.guard !== subject) builder.guards.push({ ...blocker, subject, blocks, backend, reason, doubt });
+  const { kind, imposedBy, at } = byKubernetes(because, { object: check.guard, path });
+  const blockers = backends.map((backend) => {
+    // Under a webhook that stays as it is, the old pods answer until the Service is written and leads past them.
+    const isRerouted = !check.revision && backend.content && backend.state === 'ready' && builder.formerOf(check.guard);
+    return isRerouted
+      ? { guard: backends[0]!.targets[0]!, revision: 'new' as const, backend }
+      : { guard: check.guard, revision: check.revision, backend };
+  });
+  builder.guards.add(function* () {
+    for (const { subject, blocks } of requestsTo(builder, check)) {
+      const refusal = { kind, because, imposedBy, at, objects: [subject, check.guard], code: 'webhook-unavailable' };
+      const reason = blocks === 'release' ? givenFinalizer(builder, subject, refusal) : refusal;
+      for (const { guard, revision, backend } of blockers) {
+        if (guard !== subject) yield { guard, revision, subject, blocks, backend, reason, doubt };
+      }
     }
+  });
+}
+
+function* requestsTo(builder: NeedsBuilder, check: AdmissionCheck): Generator<Pick<Guard, 'subject' | 'blocks'>> {
+  const { index } = builder;
+  const { guard, filters } = check;
+  const selectors = filters.flatMap((filter) => valueAt(filter, 'objectSelector') ?? []);
+  const namespaces = new Map<string, boolean>();
+  const selects = (subject: KubeObject, labels: StringMap): boolean => {
+    if (subject.cluster !== guard.cluster) return false;
+    if (!selectors.every((selector) => matchesLabelSelector(selector, labels))) return false;
+    const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
+    return cached(namespaces, namespace, () => selectsNamespace(builder, check, namespace));
   };
 
   for (const sample of index.samples()) {
@@ -140,15 +150,16 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
       matchesRules(check, { ...type, operation }, sample.namespace !== '');
     const [create, update, remove] = [matches('CREATE'), matches('UPDATE'), matches('DELETE')];
     for (const subject of create || update || remove ? index.ofType(sample.type) : []) {
+      if (!selects(subject, subject.labels)) continue;
       if (builder.formerOf(subject) ? update || (create && isRecreated(subject)) : create)
-        add(subject, 'apply', subject.labels);
-      if (remove) add(subject, 'delete', subject.labels);
-      if (update && finalizerOf(builder, subject)) add(subject, 'release', subject.labels);
+        yield { subject, blocks: 'apply' };
+      if (remove) yield { subject, blocks: 'delete' };
+      if (update && finalizerOf(builder, subject)) yield { subject, blocks: 'release' };
     }
   }
   if (!matchesRules(check, { operation: 'CREATE', group: '', version: 'v1', plural: 'pods' }, true)) return;
   for (const { object, podLabels } of index.workloads.filter(startsPodsNow)) {
-    if (object.type !== 'Pod') add(object, 'admit', podLabels);
+    if (object.type !== 'Pod' && selects(object, podLabels)) yield { subject: object, blocks: 'admit' };
   }
 }
 

@@ -30,7 +30,7 @@ export function namespaceNeeds(builder: NeedsBuilder): void {
     if (namespaces.length === 0 && options.namespaces?.has(first.namespace)) continue;
     const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
     if (namespaces.length === 0) builder.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
-    else for (const subject of members) builder.need({ ...need, subject, targets: namespaces, count: 1 });
+    else for (const subject of members) builder.need({ subject, targets: namespaces, count: 1, ...need });
   }
 }
 

@@ -37,7 +37,7 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChange
     if (account !== 'default') {
       const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
       const reason = byKubernetes('A pod whose service account does not exist is refused.', at);
-      builder.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
+      builder.refer({ to: admission, type: 'ServiceAccount', name: account, reason, ...base });
     }
     const lingering = lingeringAccountOf(builder, workload);
     if (lingering) {
@@ -48,7 +48,8 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac, changes: RightChange
       if (isCreatedByKubernetes(type, name)) continue;
       if (type === CLAIM) for (const claim of index.find(subject, type, name)) pushTo(mountedBy, claim, workload);
       builder.refer({
-        ...base,
+        subject,
+        role: 'pods',
         type,
         name,
         to: to === 'admit' ? admission : to,
@@ -88,8 +89,8 @@ function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, uses
   const grants = rbac.grantsOf(workload);
   const base = { subject, to: 'ready', role: 'pods' } as const;
   for (const { binding, roles } of grants) {
-    builder.need({ ...base, ...anyOf([binding], 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
-    builder.need({ ...base, ...anyOf(roles, 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
+    builder.need({ doubt: 'hint', reason: BOUND_RIGHTS, ...base, ...anyOf([binding], 'exists') });
+    builder.need({ doubt: 'hint', reason: BOUND_RIGHTS, ...base, ...anyOf(roles, 'exists') });
   }
   const accounts = builder.index.find(subject, 'ServiceAccount', account);
   if (!usesApi || grants.length === 0 || accounts.length === 0) return;
