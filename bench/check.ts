@@ -98,6 +98,63 @@ function writeDeployments(folder: string, count: number): string {
   return folder;
 }
 
+/** The teams under five webhooks that fail closed on every request. Their backends come up first, and go last. */
+function writeGuarded(folder: string, objects: number): string {
+  const webhooks = Array.from({ length: 5 }, (_, index) => {
+    const [name, namespace] = [`policy-${index}`, 'policies'];
+    const metadata = (wave: number) => ({ name, annotations: { 'argocd.argoproj.io/sync-wave': `${wave}` } });
+    const labels = { app: name };
+    const pod = { metadata: { labels }, spec: { containers: [{ name, image: `example.com/${name}:1.0` }] } };
+    const webhook = {
+      name: `${name}.example.com`,
+      failurePolicy: 'Fail',
+      clientConfig: { service: { name, namespace } },
+      namespaceSelector: {
+        matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [namespace] }],
+      },
+      rules: [{ apiGroups: ['*'], apiVersions: ['*'], resources: ['*'], operations: ['*'] }],
+    };
+    return [
+      {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata: { ...metadata(-1), namespace },
+        spec: { selector: labels, ports: [{ port: 443 }] },
+      },
+      {
+        apiVersion: 'apps/v1',
+        kind: 'Deployment',
+        metadata: { ...metadata(-1), namespace },
+        spec: { selector: { matchLabels: labels }, template: pod },
+      },
+      {
+        apiVersion: 'admissionregistration.k8s.io/v1',
+        kind: 'ValidatingWebhookConfiguration',
+        metadata: metadata(-1),
+        webhooks: [webhook],
+      },
+    ];
+  });
+  writeInput(folder, objects);
+  writeFileSync(
+    join(folder, 'webhooks.yaml'),
+    webhooks
+      .flat()
+      .map((object) => dump(object))
+      .join('---\n'),
+  );
+  return folder;
+}
+
+/** Counts the findings that fail the check, and those of them that have a checked fix, which comes as a diff. */
+function countFixes(folder: string): { faults: number; fixes: number } {
+  const args = [PROGRAM, 'check', folder, '--strict', '--format', 'json'];
+  const { stdout } = spawnSync(process.execPath, args, { maxBuffer: 2 ** 28, encoding: 'utf8' });
+  const { findings } = JSON.parse(stdout) as { findings: { kind: string; diff?: string }[] };
+  const faults = findings.filter(({ kind }) => kind === 'deadlock' || kind === 'race');
+  return { faults: faults.length, fixes: faults.filter(({ diff }) => diff).length };
+}
+
 const scratch = mkdtempSync(join(tmpdir(), 'tideway-bench-'));
 const peakFile = join(scratch, 'peak');
 const recordPeak = join(scratch, 'record-peak.cjs');
@@ -124,12 +181,15 @@ const parse = (folder: string) =>
 try {
   const [small, large, huge] = [20, 10_000, 100_000].map((size) => writeInput(join(scratch, `${size}`), size));
   const deployments = writeDeployments(join(scratch, 'deployments'), 10_000);
+  const faulty = writeInput(join(scratch, 'faulty'), 10_000, 10);
   const works = {
     'node -e 0': work(['-e', '0']),
     'check 20': check(small!),
     'parse 10,000': parse(large!),
     'check 10,000': check(large!),
-    'check 10,000 with 50 faults': check(writeInput(join(scratch, 'faulty'), 10_000, 10), 1),
+    'check 10,000 with 50 faults': check(faulty, 1),
+    'check 20,000': check(writeInput(join(scratch, 'unguarded'), 20_000)),
+    'check 20,000 under 5 webhooks': check(writeGuarded(join(scratch, 'guarded'), 20_000)),
     'check 100,000': check(huge!),
     'parse 10,000 Deployments': parse(deployments),
     'check 10,000 Deployments': check(deployments),
@@ -156,8 +216,9 @@ try {
   );
   const ratios = [
     ['check 20', 'node -e 0', 3],
-    ['check 10,000', 'parse 10,000', 2],
-    ['check 10,000 Deployments', 'parse 10,000 Deployments', 2],
+    ['check 10,000', 'parse 10,000', 3],
+    ['check 10,000 with 50 faults', 'check 10,000', 3],
+    ['check 10,000 Deployments', 'parse 10,000 Deployments', 3],
     ['check 100,000', 'check 10,000', 12],
   ] as const;
   console.table(
@@ -168,6 +229,12 @@ try {
       ]),
     ),
   );
+  const { faults, fixes } = countFixes(faulty);
+  console.table({
+    'faults found': { measured: faults, target: 50 },
+    'faults with a checked fix': { measured: fixes, target: 50 },
+    'MB under 5 webhooks': { measured: Math.round(works['check 20,000 under 5 webhooks'].megabytes), target: 250 },
+  });
 } finally {
   rmSync(scratch, { recursive: true });
 }

@@ -141,7 +141,11 @@ function useOf({ file, data: { takenAt, unseen } }: Snapshot): SnapshotUse {
   return { file, takenAt, ageSeconds, unseen };
 }
 
-function withPatch(finding: ReviewedFinding, folders: readonly string[], opened: Map<string, OpenFile>): ReviewedFinding {
+function withPatch(
+  finding: ReviewedFinding,
+  folders: readonly string[],
+  opened: Map<string, OpenFile>,
+): ReviewedFinding {
   if (!finding.fix) return finding;
   const { diff, obstacles } = draftOf(changesOf(finding.fix), folders, opened);
   return { ...finding, patch: { diff, obstacles } };

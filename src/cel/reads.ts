@@ -38,7 +38,9 @@ export function describeReads(reads: readonly Read[], bindings: Readonly<Record<
     else {
       text += Array.isArray(value) ? '[' : '{';
       if (text.length > LONGEST_DESCRIPTION) return false;
-      const fits = Array.isArray(value) ? value.every(add) : Object.keys(value).every((key) => add(key) && add(value[key]));
+      const fits = Array.isArray(value)
+        ? value.every(add)
+        : Object.keys(value).every((key) => add(key) && add(value[key]));
       if (!fits) return false;
       text += ')';
     }

@@ -98,7 +98,10 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
       }
       return { finding, cause };
     });
-  const help = helpFor(listed.flatMap(({ cause }) => (cause ? [cause] : [])), checker);
+  const help = helpFor(
+    listed.flatMap(({ cause }) => (cause ? [cause] : [])),
+    checker,
+  );
   const findings = listed.map(({ finding, cause }) => (cause ? { ...finding, ...help.get(cause) } : finding));
 
   const analyses = phases.map((phase) => checker.analysisOf(phase));

@@ -48,7 +48,8 @@ export class FirmOrder {
     for (let event = open.pop(); event !== undefined; event = open.pop()) {
       if (marks[event]) continue;
       marks[event] = 1;
-      for (const gate of this.#network.gatesOf(event)) if (needsAll(gate)) for (const input of gate.on) open.push(input);
+      for (const gate of this.#network.gatesOf(event))
+        if (needsAll(gate)) for (const input of gate.on) open.push(input);
     }
     return marks;
   }

@@ -28,7 +28,11 @@ export function linkGuards(plan: Plan, steering: boolean): void {
   // The guards of one webhook share their backend, and so their outages.
   const outages = new Map<NeedCondition, Map<ObjectLifecycle, Map<Guard['revision'], Outage[]>>>();
   const outagesOf = (guard: Guard, lifecycle: ObjectLifecycle): Outage[] => {
-    const ofBackend = cached(outages, guard.backend, () => new Map<ObjectLifecycle, Map<Guard['revision'], Outage[]>>());
+    const ofBackend = cached(
+      outages,
+      guard.backend,
+      () => new Map<ObjectLifecycle, Map<Guard['revision'], Outage[]>>(),
+    );
     const ofLifecycle = cached(ofBackend, lifecycle, () => new Map<Guard['revision'], Outage[]>());
     return cached(ofLifecycle, guard.revision, () => findOutages(plan, guard, lifecycle, steering));
   };
@@ -44,8 +48,10 @@ export function linkGuards(plan: Plan, steering: boolean): void {
       if (outage.isOutside(event)) return;
     }
     const reason = reasonWithContent(guard.reason, guard.backend);
-    if (closedBy !== undefined) windows.push({ window: { event, closedBy, unless, reason, unmet, doubt: guard.doubt }, outage });
-    else plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? DropOrder.hint : undefined });
+    if (closedBy !== undefined)
+      windows.push({ window: { event, closedBy, unless, reason, unmet, doubt: guard.doubt }, outage });
+    else
+      plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? DropOrder.hint : undefined });
   };
 
   for (const guard of plan.input.knowledge.guards) {
@@ -64,7 +70,12 @@ export function linkGuards(plan: Plan, steering: boolean): void {
   for (const { window, outage } of windows) if (!outage.isOutside?.(window.event)) plan.windows.push(window);
 }
 
-function findOutages(plan: Plan, { backend, revision }: Guard, lifecycle: ObjectLifecycle, steering: boolean): Outage[] {
+function findOutages(
+  plan: Plan,
+  { backend, revision }: Guard,
+  lifecycle: ObjectLifecycle,
+  steering: boolean,
+): Outage[] {
   const isWritten = !isPreexisting(lifecycle) && !plan.notUpdated.has(lifecycle.object);
   if (revision === 'old' ? !lifecycle.existed : revision === 'new' && lifecycle.existed && !isWritten) return [];
   const isInForce = lifecycle.existed && revision !== 'new';
@@ -73,7 +84,11 @@ function findOutages(plan: Plan, { backend, revision }: Guard, lifecycle: Object
   const outages: Outage[] = [];
   const onset = gateInputsOf(plan, backend, true);
   if (onset.count > 0 && revision !== 'old')
-    outages.push({ closedBy: isInForce ? undefined : lifecycle.applied, unless: [...onset.on, ...lifted], requests: 0 });
+    outages.push({
+      closedBy: isInForce ? undefined : lifecycle.applied,
+      unless: [...onset.on, ...lifted],
+      requests: 0,
+    });
   if (!lifecycle.existed) return outages;
   const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
   for (const { closedBy, unless } of lossesOf(plan, backend, targets))

@@ -161,7 +161,15 @@ class Linker {
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
       const why = reasonOfLoss(plan, reason, closedBy);
-      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason: why, unmet, doubt, dropOrder });
+      plan.windows.push({
+        event,
+        closedBy: end,
+        unless: [...unless, ...released],
+        reason: why,
+        unmet,
+        doubt,
+        dropOrder,
+      });
     }
   }
 

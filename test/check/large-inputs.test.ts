@@ -9,7 +9,19 @@ import { groupSymptoms, isFault } from '../../src/check/phases/symptoms.ts';
 import { describeEdits, withEdits } from '../../src/deployers/contract/edit.ts';
 import { FirmOrder } from '../../src/graph/firm-order.ts';
 import { seeded } from '../seeded.ts';
-import { briefOf, checked, deployment, hook, job, load, mountsConfig, mountsSecret, service, wave, webhook } from './sketches.ts';
+import {
+  briefOf,
+  checked,
+  deployment,
+  hook,
+  job,
+  load,
+  mountsConfig,
+  mountsSecret,
+  service,
+  wave,
+  webhook,
+} from './sketches.ts';
 
 const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 8);
 const range = (length: number) => Array.from({ length }, (_, index) => index);
@@ -28,15 +40,28 @@ test('a fix that is found on a part is sound on the whole without the others, an
   let fixes = 0;
   for (let seed = 0; seed < ROUNDS; seed++) {
     const { pick } = seeded(seed);
-    const { root, options } = await load(range(5).map((index) => team(index, range(4).map(() => pick(range(5))))), 'argocd');
+    const { root, options } = await load(
+      range(5).map((index) =>
+        team(
+          index,
+          range(4).map(() => pick(range(5))),
+        ),
+      ),
+      'argocd',
+    );
     const whole = new Checker(root, options);
     const faultsIn = (checker: Checker) => checker.phases.flatMap((phase) => checker.symptomsOf(phase)).filter(isFault);
     const causes = groupSymptoms(whole.symptomsOf('install')).filter(([first]) => isFault(first));
     for (const [cause, { fix }] of searchJointly(whole, causes)) {
       const left = faultsIn(whole).filter(({ signature }) => !cause.some((one) => one.signature === signature));
       const alone = faultsIn(new Checker(withEdits(root, fix!.edits), options));
-      expect(left.map(({ signature }) => signature), `seed ${seed}`).toEqual(expect.arrayContaining(alone.map(({ signature }) => signature)));
-      expect(describeEdits(fix!.edits), `seed ${seed}`).toBe(describeEdits(new FixSearch(whole).search(cause).fix!.edits));
+      expect(
+        left.map(({ signature }) => signature),
+        `seed ${seed}`,
+      ).toEqual(expect.arrayContaining(alone.map(({ signature }) => signature)));
+      expect(describeEdits(fix!.edits), `seed ${seed}`).toBe(
+        describeEdits(new FixSearch(whole).search(cause).fix!.edits),
+      );
       fixes++;
     }
   }
@@ -44,11 +69,18 @@ test('a fix that is found on a part is sound on the whole without the others, an
 });
 
 test('each of 100 faults among 400 objects gets a checked fix, and together they leave none', async () => {
-  const { root, options } = await load(range(100).map((index) => team(index, [9, 0, 1, 2])), 'argocd');
+  const { root, options } = await load(
+    range(100).map((index) => team(index, [9, 0, 1, 2])),
+    'argocd',
+  );
   const faults = checkTree(root, options).findings.filter(isFault);
   expect(faults).toHaveLength(100);
-  for (const { help } of faults) expect(help).toMatch(/"1" on Secret login\. Checked in both phases, with the other fixes\./);
-  const fixed = withEdits(root, faults.flatMap(({ fix }) => fix!));
+  for (const { help } of faults)
+    expect(help).toMatch(/"1" on Secret login\. Checked in both phases, with the other fixes\./);
+  const fixed = withEdits(
+    root,
+    faults.flatMap(({ fix }) => fix!),
+  );
   expect(checkTree(fixed, options).findings.filter(isFault)).toEqual([]);
 });
 
@@ -71,11 +103,13 @@ test('a fix that passes on its part and breaks the whole is not given', async ()
   expect(namespacesOf([...searchJointly(whole, causes).keys()])).toEqual(['team-0', 'team-1', 'team-2']);
 });
 
-const settings = (count: number, waveOf: () => number) => range(count).map((index) => `ConfigMap c${index} ${wave(waveOf())}`);
+const settings = (count: number, waveOf: () => number) =>
+  range(count).map((index) => `ConfigMap c${index} ${wave(waveOf())}`);
 
 test('the windows of a catch-all webhook that the order rules out are left out, with the same findings', async () => {
   const summaryOf = (finding: Finding) => [briefOf(finding), finding.signatures];
-  const windowsIn = ({ graphs }: ReturnType<typeof checkTree>) => [...graphs.values()].flatMap(({ windows }) => windows).length;
+  const windowsIn = ({ graphs }: ReturnType<typeof checkTree>) =>
+    [...graphs.values()].flatMap(({ windows }) => windows).length;
   let [found, fewer] = [0, 0];
   for (let seed = 0; seed < 2 * ROUNDS; seed++) {
     const { pick, chance } = seeded(seed);
@@ -86,7 +120,10 @@ test('the windows of a catch-all webhook that the order rules out are left out, 
       [deployment('web', any(), mountsConfig('c0')), job('migrate', hook(pick(['PreSync', 'Sync', 'PostDelete']), 2))],
       settings(110, () => pick(range(5))),
     ];
-    const { root, options } = await load(sketches, pick(['argocd', 'argocd', 'argocd', 'helm', 'flux', 'kapp', 'kubectl'] as const));
+    const { root, options } = await load(
+      sketches,
+      pick(['argocd', 'argocd', 'argocd', 'helm', 'flux', 'kapp', 'kubectl'] as const),
+    );
     vi.spyOn(FixSearch.prototype, 'search').mockReturnValue({ candidates: [], isComplete: false });
     const partial = checkTree(root, options);
     vi.spyOn(FirmOrder.prototype, 'outsideOf').mockReturnValue(() => false);

@@ -50,7 +50,11 @@ export interface OpenFile {
 type NewTexts = Map<WrittenDocument, string>;
 
 /** Drafts that are made with one `opened` read each file once. */
-export function draftOf(changes: readonly ObjectChange[], folders: readonly string[], opened = new Map<string, OpenFile>()): Draft {
+export function draftOf(
+  changes: readonly ObjectChange[],
+  folders: readonly string[],
+  opened = new Map<string, OpenFile>(),
+): Draft {
   const files = new Map<string, NewTexts>();
   const [diff, obstacles]: [string[], string[]] = [[], []];
   let shownFile: string | undefined;

@@ -29,7 +29,9 @@ export function helpFor(causes: readonly SymptomGroup[], checker: Checker): Map<
   return new Map(
     [...advice].map(([cause, help]) => [
       cause,
-      help === undefined ? helpWithEdit(cause, joint?.get(cause) ?? fixSearch.search(cause), checker, fixSearch) : { help },
+      help === undefined
+        ? helpWithEdit(cause, joint?.get(cause) ?? fixSearch.search(cause), checker, fixSearch)
+        : { help },
     ]),
   );
 }

@@ -98,7 +98,10 @@ function proposalsFor(whole: Checker, causes: readonly SymptomGroup[]): Proposal
 function withoutRivals(proposals: readonly Proposal[]): Proposal[] {
   const made = new Map<string, string | undefined>();
   return proposals.filter(({ fix }) => {
-    const settings = effectiveEdits(fix.edits).map(({ object, field, says }) => ({ at: `${object.key} ${field}`, says }));
+    const settings = effectiveEdits(fix.edits).map(({ object, field, says }) => ({
+      at: `${object.key} ${field}`,
+      says,
+    }));
     if (settings.some(({ at, says }) => made.has(at) && made.get(at) !== says)) return false;
     for (const { at, says } of settings) made.set(at, says);
     return true;

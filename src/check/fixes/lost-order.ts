@@ -65,7 +65,12 @@ function ownersOf(objects: Iterable<KubeObject>, { root }: Checker): Set<KubeObj
  * Says which waits the edits drop, in the first phase that loses any. A teardown's mostly mirror the install's. If the
  * trial has other edits too, `edited` are the objects to speak of.
  */
-export function describeLostOrder(original: Checker, trial: Checker, phases: readonly Phase[], edited?: readonly KubeObject[]): string[] {
+export function describeLostOrder(
+  original: Checker,
+  trial: Checker,
+  phases: readonly Phase[],
+  edited?: readonly KubeObject[],
+): string[] {
   let lost: Reordering[] = [];
   for (const phase of phases) {
     if (lost.length > 0) break;

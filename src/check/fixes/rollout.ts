@@ -21,10 +21,12 @@ export function rollsOut(object: KubeObject): boolean {
  * workload, since other objects lose nothing by coming early.
  */
 export function prerequisitesOf(objects: readonly KubeObject[], { needs }: Knowledge): Set<KubeObject> {
-  const bySubject = cached(needsBySubject, needs, () => groupBy(
-    needs.filter(({ to, state }) => to !== 'delete' && state !== 'gone'),
-    ({ subject }) => subject,
-  ));
+  const bySubject = cached(needsBySubject, needs, () =>
+    groupBy(
+      needs.filter(({ to, state }) => to !== 'delete' && state !== 'gone'),
+      ({ subject }) => subject,
+    ),
+  );
   // A claim that binds for its first consumer does not need the rollout, if the hook consumes it.
   const targetsOf = ({ targets, count, doubt }: Need): readonly KubeObject[] =>
     count === 1 && targets.some((target) => objects.includes(target))

@@ -144,6 +144,8 @@ function addChangeRule({ common, phase }: RemedyInput, first: KubeObject, second
 
 /** Returns the workload behind the webhook that blocks the object, or else the object itself. */
 function backendOf({ plan, reason, needer }: RemedyInput): KubeObject {
-  const guard = [...plan.input.knowledge.guards].find((one) => one.reason.at === reason.at && one.backend.state === 'ready');
+  const guard = [...plan.input.knowledge.guards].find(
+    (one) => one.reason.at === reason.at && one.backend.state === 'ready',
+  );
   return guard?.backend.targets[0] ?? needer;
 }

@@ -195,7 +195,22 @@ export class NeedsBuilder implements Facts {
 function inOneShape(need: Need): { [Key in keyof Required<Need>]: Need[Key] } {
   const { subject, to, targets, count, state, content, reason, doubt, role } = need;
   const { once, passesDryRun, survives, lasting, approximate } = need;
-  return { subject, to, targets, count, state, content, reason, doubt, role, once, passesDryRun, survives, lasting, approximate };
+  return {
+    subject,
+    to,
+    targets,
+    count,
+    state,
+    content,
+    reason,
+    doubt,
+    role,
+    once,
+    passesDryRun,
+    survives,
+    lasting,
+    approximate,
+  };
 }
 
 export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {

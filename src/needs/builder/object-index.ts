@@ -33,7 +33,9 @@ export class ObjectIndex {
   /** Resolves a reference by name. It gives several objects only if stacks or hooks declare the same one. */
   find(from: KubeObject, type: string, name: string, namespace = from.home): readonly KubeObject[] {
     if (!this.#byType.has(type)) return NONE;
-    const byName = cached(this.#byName, type, () => groupBy(this.ofType(type), (object) => nameKey(object, object.namespace, object.name)));
+    const byName = cached(this.#byName, type, () =>
+      groupBy(this.ofType(type), (object) => nameKey(object, object.namespace, object.name)),
+    );
     const inNamespace = byName.get(nameKey(from, namespace, name));
     const unscoped = inNamespace ?? byName.get(nameKey(from, '', name)) ?? NONE;
     // Objects of unknown scope may share a name across stacks, so prefer those whose default namespace matches.
