@@ -14,7 +14,7 @@ import { chartOptionsOf, givesValues, type ChartOptions } from '../load/config/c
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { readSnapshot } from '../load/config/snapshot-file.ts';
-import { rememberingReads } from '../load/files/remembered.ts';
+import { rememberingReads } from '../load/memo/remembered.ts';
 import { loadInputs, type Input } from '../load/input.ts';
 import { PinnedSources, type FetchSummary } from '../load/remote/pinned-sources.ts';
 import { systemClock } from '../model/clock.ts';

@@ -66,7 +66,7 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   throwIfAny([...problems, ...knowledge.problems, ...acceptanceProblems(options.accept ?? [])]);
 
   const phases = options.phases ?? checker.phases;
-  const earlier = options.before && new Checker(options.before, { ...options, before: undefined });
+  const earlier = checker.ofEarlierRevision();
   const current = phases.flatMap((phase) => collectFindings(checker, phase));
   const found = earlier ? compareFindings(current, earlier, phases) : current;
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
@@ -121,7 +121,7 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
     reordered:
       earlier &&
       analyses
-        .filter(({ phase }) => phase !== 'update')
+        .filter(({ phase }) => phase !== 'update' && earlier.root !== root)
         .flatMap((analysis) =>
           reorderings({ root: earlier.root, analysis: earlier.analysisOf(analysis.phase) }, { root, analysis }),
         ),

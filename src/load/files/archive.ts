@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { LARGEST_FILE, readBytes, whyUnreadable } from './files.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../memo/remembered.ts';
 import { sourceMissing } from '../result/result.ts';
 
 interface ArchiveEntry {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { kindOfPath, readText } from './files.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../memo/remembered.ts';
 
 export const CHART_FILE = 'Chart.yaml';
 export const CHART_ARCHIVE = /\.(tgz|tar\.gz)$/;

@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { attempt, messageOf } from '../../model/problem.ts';
 import { UnreadSource, type LoadMessages } from '../result/result.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../memo/remembered.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';

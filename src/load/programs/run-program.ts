@@ -4,7 +4,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { remembered } from '../files/remembered.ts';
+import { remembered } from '../memo/remembered.ts';
 import { InvalidSource } from '../result/result.ts';
 
 const LARGEST_OUTPUT = 2 ** 30;

@@ -8,9 +8,9 @@ import type { LoadContext } from '../context/load-context.ts';
 import { cachePath, inTemporaryFolder } from '../files/cache.ts';
 import { writeInside } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
-import { identityOfProgram } from '../programs/program-identity.ts';
 import { runProgram } from '../programs/run-program.ts';
 import { sourceMissing } from '../result/result.ts';
+import { identityOfProgram } from './program-identity.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
 /** The releases of one chart share its files' buffers. */

@@ -4,7 +4,7 @@ import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { attempt, messageOf, problemAt } from '../../model/problem.ts';
 import { readText } from '../files/files.ts';
-import { remembered } from '../files/remembered.ts';
+import { remembered } from '../memo/remembered.ts';
 import { LoadMessages } from '../result/result.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { attempt } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
-import { runProgram } from './run-program.ts';
+import { runProgram } from '../programs/run-program.ts';
 
 /**
  * Returns a text that changes when Helm or Kustomize is replaced. The shim of a version manager stays as it is, so a
