@@ -1,8 +1,7 @@
 import { compile } from '../../cel/expression.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
-import { cached } from '../../model/collections.ts';
 import { isGlob, matchesGlob } from '../../model/glob.ts';
-import { textAt, type Json, type JsonObject } from '../../model/json.ts';
+import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { chartValuesOf } from './chart-values.ts';
 import { installedBy } from './installers.ts';
@@ -33,17 +32,9 @@ export function selects(selector: Selector, candidate: KubeObject, subject?: Kub
   if (selector.values && !hasValues(selector, candidate)) return false;
   if (where === undefined) return true;
   const bindings = { self: withIdentity(subject ?? candidate), namespaceObject: home?.body ?? null };
-  if (subject) return holds(where, NEEDS_VARIABLES, { ...bindings, other: withIdentity(candidate) });
-  if (where.includes('namespaceObject')) return holds(where, WHERE_VARIABLES, bindings);
-  const known = cached(answers, bindings.self, () => new Map<string, boolean>());
-  return cached(known, where, () => holds(where, WHERE_VARIABLES, bindings));
-}
-
-/** What each expression that sees only `self` said of a body. Phases and revisions ask again. */
-const answers = new WeakMap<JsonObject, Map<string, boolean>>();
-
-function holds(expression: string, variables: readonly string[], bindings: Record<string, Json>): boolean {
-  const result = compile(expression, variables).evaluate(bindings);
+  const result = subject
+    ? compile(where, NEEDS_VARIABLES).evaluate({ ...bindings, other: withIdentity(candidate) })
+    : compile(where, WHERE_VARIABLES).evaluate(bindings);
   return 'value' in result && result.value === true;
 }
 
@@ -76,14 +67,10 @@ export function groupsProvidedBy(provider: KubeObject, { provides }: Rule): stri
   return [...(provides?.groups ?? []), ...(provides?.groupsFrom ? namesFrom(provides.groupsFrom, provider) : [])];
 }
 
-/** Expressions convert each body once, so an object must give the same one each time. */
-const storedBodies = new WeakMap<KubeObject, KubeObject['body']>();
-
 /** Returns the manifest with its namespace filled in, as the cluster would store it. */
-function withIdentity(object: KubeObject): KubeObject['body'] {
-  const { body, namespace, name } = object;
+function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body'] {
   if (namespace === '' || textAt(body, 'metadata', 'namespace') === namespace) return body;
-  return cached(storedBodies, object, () => ({ ...body, metadata: { ...(body.metadata as object), name, namespace } }));
+  return { ...body, metadata: { ...(body.metadata as object), name, namespace } };
 }
 
 export function rulesAbout(object: KubeObject, rules: readonly Rule[]): Rule[] {
