@@ -23,6 +23,7 @@ const size = {
 };
 const scratch = mkdtempSync(join(tmpdir(), 'tideway-bench-'));
 const run = promisify(execFile);
+const enqueue = pLimit(availableParallelism());
 
 /** Commits a repository, and then edits one file of it. */
 function repository(name: string, shape: FleetSize) {
@@ -52,8 +53,10 @@ function repository(name: string, shape: FleetSize) {
     review: () => check('--against=HEAD'),
     emptyCache: () => rmSync(cache, { recursive: true, force: true }),
     renderAlone: () =>
-      pLimit(availableParallelism()).map(renders, ({ tool, args }) =>
-        run(programs[tool], [tool === 'helm' ? 'template' : build, ...args], { cwd }),
+      Promise.all(
+        renders.map(({ tool, args }) =>
+          enqueue(() => run(programs[tool], [tool === 'helm' ? 'template' : build, ...args], { cwd })),
+        ),
       ),
   };
 }
