@@ -28,7 +28,7 @@ export function fleet(size: FleetSize): Fleet {
   const add = (folder: string, contents: Record<string, string>): void => {
     for (const [name, text] of Object.entries(contents)) files[`${folder}/${name}`] = text;
   };
-  for (const name of CHARTS) add(`charts/${name}`, chart(name));
+  for (const name of CHARTS.slice(0, size.releases)) add(`charts/${name}`, chart(name));
   for (const name of apps) add(`apps/${name}/base`, base(name));
   for (const cluster of numbered('cluster', size.clusters)) {
     add(`clusters/${cluster}`, { 'root.yaml': application('root', 'argocd', { path: `clusters/${cluster}` }) });

@@ -95,11 +95,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
     const below = (limit: number): number => (state = (state * 48_271) % (2 ** 31 - 1)) % limit;
     const { files } = fleet({ clusters: 2, apps: 1, releases: 1 });
     const faults = { 'clusters/cluster-0/migrate.yaml': OLD_FAULT, 'clusters/cluster-1/migrate.yaml': OLD_FAULT };
-    const unusedCharts = /^charts\/(?!web)/;
-    const folder = checkout({
-      ...Object.fromEntries(Object.entries(files).filter(([name]) => !unusedCharts.test(name))),
-      ...faults,
-    });
+    const folder = checkout({ ...files, ...faults });
     git(folder, 'remote', 'set-url', 'origin', FLEET_URL);
     const at = (file: string): string => join(folder, file);
     const editor: Omit<Editor, 'cluster'> = {
@@ -130,7 +126,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
 );
 
 test('renders again when a shim that stays the same leads to another version of Helm', async () => {
-  const { files } = fleet({ clusters: 0, apps: 0, releases: 0 });
+  const { files } = fleet({ clusters: 0, apps: 0, releases: 1 });
   const chart = join(checkout(files), 'charts/web');
   const newer = `[ "$1" = version ] && echo v9 || '${programPath('helm')}' "$@" | sed 's/^kind: Ingress/kind: Other/'`;
   const bin = repository({ helm: '#!/bin/sh\n. "${0%/*}/chosen"\n', chosen: `exec '${programPath('helm')}' "$@"` });
