@@ -55,6 +55,9 @@ export interface NeedByName extends Omit<Need, 'targets' | 'count'> {
 /** A reason in words. A function gets "it", or the name of the target where an explanation must give that. */
 export type ReasonWording = string | ((target: string) => string);
 
+/** For each list of rules, those that can match each type. A search for fixes asks again in every trial. */
+const rulesOfTypes = new WeakMap<readonly Rule[], Map<string, Rule[]>>();
+
 /** Collects the needs of one input, and holds the indexes in which they are looked up. */
 export class NeedsBuilder implements Facts {
   readonly index: ObjectIndex;
@@ -83,7 +86,7 @@ export class NeedsBuilder implements Facts {
     readonly options: NeedsOptions,
   ) {
     this.index = new ObjectIndex(objects);
-    const rulesByType = new Map<string, Rule[]>();
+    const rulesByType = cached(rulesOfTypes, options.rules, () => new Map<string, Rule[]>());
     const aboutWholeTypes = new Set(
       options.rules.filter(({ match }) => Object.keys(match).every((key) => key === 'group' || key === 'kind')),
     );
@@ -91,6 +94,7 @@ export class NeedsBuilder implements Facts {
       const ofType = cached(rulesByType, object.type, () =>
         options.rules.filter(({ match }) => selectsType(match, object)),
       );
+      if (ofType.length === 0) continue;
       const home = this.namespaceOf(object);
       const rules = ofType
         .filter((rule) => aboutWholeTypes.has(rule) || selects(rule.match, object, undefined, home))
