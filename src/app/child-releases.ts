@@ -4,7 +4,7 @@ import { Requests } from '../engine/clients/requests.ts';
 import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest, Rerendering } from '../engine/prepare/prepare-apply.ts';
 import { isHelmfileRelease, releaseSpecOf } from '../kube/helmfile-release.ts';
-import type { LiveOptions, ReadRelease, ReleaseContent } from '../load/config/load-options.ts';
+import type { ChartInputs, LiveOptions, ReadRelease, ReleaseContent } from '../load/config/load-options.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import { InvalidSource, LoadMessages } from '../load/result/result.ts';
 import { cached } from '../model/collections.ts';
@@ -70,6 +70,8 @@ export class ChildReleases {
   readonly #releases = new Map<string, ChildRelease>();
   readonly #unselected = new Map<string, RecordedRelease>();
   #recorded: Promise<Map<string, RecordedRelease>> | undefined;
+  /** Set only under a selector. */
+  #uninstalls: readonly Pick<ChartInputs, 'name' | 'namespace'>[] | undefined;
 
   constructor(options: ChildReleaseOptions) {
     this.#options = options;
@@ -99,6 +101,10 @@ export class ChildReleases {
       manifests: [...(release.overridden ?? []), ...release.objects],
       releases: release.releases,
     };
+  };
+
+  readonly onSelection: LiveOptions['onSelection'] = (uninstalls) => {
+    this.#uninstalls = uninstalls;
   };
 
   /** Gives each owner the record of its release. One that is not selected stays as the ledger has it. */
@@ -131,7 +137,7 @@ export class ChildReleases {
   }
 
   /** Adds the releases' part to a request: their generated values, and how each is rendered at its turn. */
-  completed(request: ApplyRequest): ApplyRequest {
+  async completed(request: ApplyRequest): Promise<ApplyRequest> {
     const { cluster, follow } = this.#options;
     const unrendered = new Map<string, Problem>();
     for (const { owner, failure } of this.#among(request.desired)) {
@@ -161,8 +167,21 @@ export class ChildReleases {
       desired = withSecretTexts(withMembers(desired, key, { ...later, members }), cluster.secrets);
       return rendering();
     };
-    if (this.#releases.size + this.#unselected.size === 0) return request;
-    return { ...request, ...rendering(), atTurn, unrendered, unselected: new Set(this.#unselected.keys()) };
+    const unselected = new Set([...this.#unselected.keys(), ...(await this.#unlisted(desired))]);
+    if (this.#releases.size + unselected.size === 0) return request;
+    return { ...request, ...rendering(), atTurn, unrendered, unselected };
+  }
+
+  /** The keys of the releases that have been taken off the list. No selector matches them, so under one they stay. */
+  async #unlisted({ entries }: Desired): Promise<string[]> {
+    const uninstalls = this.#uninstalls;
+    if (!uninstalls) return [];
+    const listed = new Set(entries.map(({ object }) => object.key));
+    const isUninstalled = (owner: KubeObject): boolean =>
+      uninstalls.some(({ name, namespace }) => name === releaseSpecOf(owner).releaseName && namespace === owner.home);
+    return [...recordedReleases(await this.#options.ledger())]
+      .filter(([key, { owner }]) => !listed.has(key) && isHelmfileRelease(owner) && !isUninstalled(owner))
+      .map(([key]) => key);
   }
 
   #among({ entries }: Pick<Desired, 'entries'>): (ChildRelease & { readonly owner: KubeObject })[] {

@@ -165,7 +165,7 @@ async function buildRequest(
   const predecessor = joinImports(own, await children.imports(desired));
   const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
-    request: children.completed({
+    request: await children.completed({
       id,
       desired,
       ...fromCluster,

@@ -18,6 +18,11 @@ export function valuesToReuse(
   { adopt, reuseValues }: Reuse,
 ): ReusedValues | undefined {
   const { values } = (ledger ? ownReleases(ledger.revision.releases)[0] : release?.recorded) ?? {};
+  if (reuseValues && !values && ledger?.revision.releases?.some(({ owner }) => owner)) {
+    throw new InputError(
+      `The releases of ${name} get their values from their source, such as a helmfile. Leave out --reuse-values.`,
+    );
+  }
   if (reuseValues && ledger && !values) {
     throw new InputError(
       `Revision ${ledger.revision.number} of ${name} has no recorded values. Give them all once, without --reuse-values.`,

@@ -45,7 +45,8 @@ export class SourceRenderer {
     state: ReleaseState,
     more: Partial<LiveOptions> = {},
   ): Promise<Rendering & { readonly messages: LoadMessages; readonly passedOver: readonly string[] }> {
-    const live = { ...this.#cluster.live(), readRelease: this.#children?.read, isNew: this.#isNew, ...state, ...more };
+    const { read: readRelease, onSelection } = this.#children ?? {};
+    const live = { ...this.#cluster.live(), readRelease, onSelection, isNew: this.#isNew, ...state, ...more };
     const { desired, input, warnings } = await loadDesired({ ...this.#source, live }, this.#order);
     return { desired: this.#children?.withRecords(desired) ?? desired, messages: input.messages, passedOver: warnings };
   }

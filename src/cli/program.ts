@@ -184,7 +184,7 @@ function defineStackCommands(program: Command): void {
     .description('show what apply would change, and in what order; write nothing')
     .option('--exit-code', 'exit with 3 if changes are pending')
     .action(lazyAction(() => import('./commands/plan.ts')));
-  stackCommand(program, 'history')
+  helmfileCommand(program, 'history')
     .description("list a stack's revisions")
     .action(lazyAction(() => import('./commands/history.ts')));
   withStackName(program.command('get').addArgument(new Argument('<part>', 'what to print').choices(PARTS)))

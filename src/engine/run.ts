@@ -21,7 +21,7 @@ import { LedgerWriter } from './ledger/ledger-writer.ts';
 import { PodFailureDetector } from './monitor/pod-failure-detector.ts';
 import { createReadinessChecker, withMaskedReasons, type ReadinessChecker } from './monitor/readiness-checker.ts';
 import { StackWatcher } from './monitor/stack-watcher.ts';
-import type { PreparedRun } from './prepare/prepared-run.ts';
+import { unfinishedReleases, type PreparedRun } from './prepare/prepared-run.ts';
 import { maskedMessageOf } from './prepare/run-maskers.ts';
 import type { Turns } from './turns.ts';
 import { ObjectFailure, type RunEvent } from './walk/run-events.ts';
@@ -195,8 +195,10 @@ export class StackRun {
       states: this.#ledgerWriter.states,
     };
     if (walk.isComplete && this.#prepared.operation === 'delete') return { ...known, result: 'deleted' };
-    if (walk.isComplete)
-      return { ...known, result: known.states.some((state) => state.unawaited) ? 'applied' : 'ready' };
+    if (walk.isComplete) {
+      const isUnseen = known.states.some((state) => state.unawaited) || this.#leavesUnfinished();
+      return { ...known, result: isUnseen ? 'applied' : 'ready' };
+    }
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
     const result = error ? 'failed' : (this.#stop.signal.reason as RunOutcome['result']);
     if (result === 'interrupted') return { ...known, result };
@@ -210,6 +212,10 @@ export class StackRun {
         ? maskedMessageOf(this.#prepared, error)
         : first && `${nameOf(first.object)}: ${first.reason}`;
     return { ...known, result, explanation, message: cause };
+  }
+
+  #leavesUnfinished(): boolean {
+    return unfinishedReleases(this.#prepared, this.#ledgerWriter.states).length > 0;
   }
 
   async #runFailureHooks({ failures, explanation }: RunOutcome): Promise<void> {
@@ -235,6 +241,10 @@ export class StackRun {
       });
     }
     if (result === 'interrupted' && this.#options.turns?.isDue) return this.#ledgerWriter.flush();
+    // A revision that failed does not become one to roll back to by a run that leaves out what failed.
+    const { ledger, revision, isMidRun } = this.#prepared;
+    const isRepeat = !isMidRun && ledger?.revision.number === revision.number;
+    if (hasSucceeded(result) && isRepeat && this.#leavesUnfinished()) return this.#ledgerWriter.flush();
     const written = this.#ledgerWriter.finish(result, message);
     // The error that stopped the run matters more than this one. An outdated ledger only makes the next run repeat
     // work.

@@ -1,5 +1,5 @@
 import { hasSucceeded } from '../engine/ledger/format.ts';
-import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
+import { unappliedValuesOf, unfinishedReleases, type PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../engine/rollback.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { unverifiedObjects } from '../engine/unverified.ts';
@@ -123,7 +123,9 @@ function summaryLines(outcome: RunOutcome, { elapsed }: Timing, colours: Colours
     const unawaited = prepared.revision.entries.filter(({ virtual }, index) => states[index]!.unawaited && !virtual);
     return [
       ...unappliedLines(unappliedIn(prepared, states), colours),
-      plain(`Not waited for: ${namesOf(declaredIn(unawaited), MOST_FIELDS_NAMED)}.`),
+      plain(
+        `Not waited for: ${namesOf([...declaredIn(unawaited), ...unfinishedReleases(prepared, states)], MOST_FIELDS_NAMED)}.`,
+      ),
       `${colours.yellow(`${name} is applied`)} at revision ${prepared.revision.number}: ${summary}.`,
     ];
   }

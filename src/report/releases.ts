@@ -57,7 +57,7 @@ function reasonOf({ owner, holdup }: ChildStatus): string | undefined {
 
 /** The releases whose chart asks the cluster something, and whose turn comes after a change. */
 function renderedLater(prepared: PreparedRun): Entry[] {
-  return lateReleases(prepared).filter(asksCluster);
+  return prepared.rendersAtTurn ? lateReleases(prepared).filter(asksCluster) : [];
 }
 
 export function renderedLaterLines(prepared: PreparedRun, colours: Colours): string[] {

@@ -98,6 +98,34 @@ test('a release is rendered at its turn, waits for no other, and is upgraded onl
   expect(await stack.names('ConfigMap')).not.toContain('app');
 });
 
+test('a selector neither prunes a release that is off the list, nor makes a failed revision a good one', async () => {
+  const stack = await LiveStack.create();
+  const templates = { db: [configMap('db'), hook('db-hook', 'pre-install')] };
+  const helmfile = helmfileOf(stack, {
+    ...templates,
+    app: [configMap('app'), `{{- if and .Values.broken (${found('db')}) }}{{ fail "broken" }}{{ end }}`],
+  });
+  const path = helmfile({ db: { timeout: 5 }, app: { needs: ['db'], values: [{ broken: true }] } });
+  expect(await stack.apply(path)).toMatchObject(failing(1, 'stderr', /Release db sets timeout, which has no effect/));
+  expect(await stack.apply(path, '-l', 'name=db')).toMatchObject(failing(0, 'stdout', /Not waited for: Release app/));
+  expect((await stack.run('history')).stdout).toMatch(/^1 .* failed /m);
+
+  expect((await stack.apply(helmfile({ app: { needs: ['db'] } }))).code).toBe(0);
+  expect(await stack.run('plan', '-f', path, '--exit-code')).toMatchObject({ code: 0 });
+  expect(await stack.run('test')).toMatchObject(failing(2, 'stderr', /tests are not recorded/));
+  expect(await stack.apply(path, '--reuse-values')).toMatchObject(failing(2, 'stderr', /Leave out --reuse-values/));
+
+  const withoutApp = helmfileOf(stack, templates)({});
+  expect((await stack.apply(withoutApp, '-l', 'name=db', '--yes')).code).toBe(0);
+  expect(await stack.names('ConfigMap')).toContain('app');
+  expect((await stack.apply(helmfile({ app: { installed: false } }), '-l', 'name=app', '--yes')).code).toBe(0);
+  expect((await stack.names('ConfigMap')).sort()).toEqual(['db', 'db-hook']);
+  await stack.remove('ConfigMap', 'db');
+  const rollback = await stack.run('rollback', '1', '--yes');
+  expect(rollback.stdout + rollback.stderr).toMatch(/create +ConfigMap .*app/);
+  expect(rollback.stdout + rollback.stderr).not.toContain('Rendered again');
+});
+
 test('a run that is killed after a late render leaks nothing, and deletes only what was planned', async () => {
   const stack = await LiveStack.create();
   const gate = 'annotations: {tideway.dev/ready-when: "has(self.data.open)"}';
@@ -169,6 +197,7 @@ test('--adopt takes over every release, with its passwords and without its hooks
   expect(await contents()).toEqual(before);
   expect((await helm('list', '--short')).stdout).toBe('');
   expect(await run('why')).toMatchObject({ code: 0 });
+  expect(await run('history')).toMatchObject(failing(0, 'stdout', /^2 .* ready /m));
   expect(await run('delete', '--yes')).toMatchObject({ code: 0 });
   expect(await stack.names('Secret')).toEqual([]);
 });

@@ -4,7 +4,8 @@ import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isOwnedByStack, isRunOfHook } from '../../revision/ownership.ts';
-import { runOf } from '../../revision/task-runs.ts';
+import type { EntryState } from '../../revision/state.ts';
+import { isTask, runOf } from '../../revision/task-runs.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
 import type { Requests } from '../clients/requests.ts';
@@ -131,7 +132,11 @@ function stepFor(prepared: PreparedRun, lifecycle: ObjectLifecycle, place: numbe
       return 'write';
     case 'overwrite':
     case 'unchanged':
-      // A hook is listed for as long as its run is due, even if it has been created already.
-      return lifecycle.hook || !isUpToDate(candidate) ? 'write' : 'none';
+      return (lifecycle.hook && isStillDue(lifecycle, state)) || !isUpToDate(candidate) ? 'write' : 'none';
   }
+}
+
+/** A hook that has been created is listed until its run has ended. Only a task's end is recorded under its run. */
+function isStillDue(hook: ObjectLifecycle, { ready }: EntryState): boolean {
+  return isTask(hook) || hook.removal !== undefined || ready === undefined;
 }

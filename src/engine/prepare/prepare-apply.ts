@@ -150,7 +150,13 @@ export async function prepareApply(
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
-    ...{ wait, skipHooks, leftAlone, isMidRun: request.approved !== undefined },
+    ...{
+      wait,
+      skipHooks,
+      leftAlone,
+      rendersAtTurn: request.atTurn !== undefined,
+      isMidRun: request.approved !== undefined,
+    },
     states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
     warnings: [
       ...droppedValueWarnings(formerReleases, desired.releases).map((message) => ({ message })),

@@ -1,5 +1,6 @@
 import { isTestHook } from '../../deployers/tideway/hook-annotations.ts';
 import { planTests } from '../../deployers/tideway/test-order.ts';
+import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -17,6 +18,8 @@ export async function prepareTests(
   isChosen: (hook: KubeObject) => boolean,
 ): Promise<PreparedRun> {
   if (ledger.head.deleting) throw new InputError(`${id.name} is being deleted, so it cannot be tested.`);
+  if (declaredIn(ledger.revision.entries).some(isHelmfileRelease))
+    throw new InputError(`${id.name} is a helmfile's stack. Its releases' tests are not recorded, so none can be run.`);
   const stored = await prepareStored(requests, id, ledger, ledger.revision.operation);
   const hooks = declaredIn(stored.revision.entries).filter((object) => isTestHook(object) && isChosen(object));
   return {

@@ -10,6 +10,7 @@ import type { StackId } from '../../model/stack.ts';
 import { linksOf, startingAtNeed, type Link } from '../../prove/describe-waits.ts';
 import { isUnread } from '../../revision/entries-of-stack.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
+import { declaredIn } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { EntryState } from '../../revision/state.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
@@ -54,6 +55,8 @@ export interface PreparedRun extends Shortcuts {
   readonly referencedSecrets?: readonly JsonObject[];
   /** The objects of the releases that are not selected. The run neither writes them nor waits for them. */
   readonly leftAlone?: ReadonlySet<KubeObject>;
+  /** Its releases are rendered again at their turn. A rollback renders nothing. */
+  readonly rendersAtTurn?: boolean;
   /** It takes over from an earlier walk of the same run, since a release has rendered differently at its turn. */
   readonly isMidRun?: boolean;
 }
@@ -123,6 +126,13 @@ export function initialStates({ entries }: Revision, states: readonly EntryState
     const wasNeverThere = tombstone && isWritten(object) && isHook(object);
     return wasNeverThere ? { ...state, idle: true, deleted: true } : { ...state, idle: true };
   });
+}
+
+/** The releases that are not selected, and that no earlier run has brought to ready. */
+export function unfinishedReleases({ revision, leftAlone }: PreparedRun, states: readonly EntryState[]): KubeObject[] {
+  return declaredIn(
+    revision.entries.filter(({ object, release }, index) => release && leftAlone?.has(object) && !states[index]!.ready),
+  );
 }
 
 function withRuns({ runs }: EntryState): EntryState {

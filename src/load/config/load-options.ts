@@ -85,6 +85,8 @@ export interface LiveOptions {
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
   /** Reads each child stack that is a Helm release, by calling `read` as often as it needs. */
   readonly readRelease?: (owner: KubeObject, read: ReadRelease, live: LiveOptions) => Promise<ReleaseContent>;
+  /** Is told that a selector chooses among a helmfile's releases, and which chosen ones have `installed: false`. */
+  readonly onSelection?: (uninstalls: readonly { readonly name: string; readonly namespace: string }[]) => void;
   /** Is asked before Helm is run. If it says no, the chart gives no manifests. */
   readonly shouldRender?: (inputs: ChartInputs) => boolean;
 }

@@ -17,8 +17,9 @@ const HARMLESS = setOf(`
 
 /** These say how to write or to download. A deploy does that in Tideway's own way, and says so. */
 const REPLACED = setOf(`
-  atomic rollbackOnFailure force forceConflicts takeOwnership recreatePods updateStrategy serverSide cascade deleteTimeout
-  insecureSkipTLSVerify skipTLSVerify username password passCredentials caFile certFile keyFile registryConfig managed`);
+  atomic rollbackOnFailure force forceConflicts takeOwnership recreatePods updateStrategy serverSide cascade timeout
+  deleteTimeout insecureSkipTLSVerify skipTLSVerify username password passCredentials caFile certFile keyFile
+  registryConfig managed`);
 
 /** These change the objects, or run something beside them. */
 const UNSUPPORTED = setOf(`

@@ -58,6 +58,7 @@ class HelmfileReader {
   readonly #context: LoadContext;
   readonly #files: StateFiles;
   readonly #environments = new Set<string>();
+  readonly #uninstalls: { name: string; namespace: string }[] = [];
   #filesRead = 0;
   #hasMatch = false;
 
@@ -70,7 +71,7 @@ class HelmfileReader {
 
   async read(): Promise<Content> {
     const { messages, used } = this.#files;
-    const { selector: selectors = [], lenient } = this.#context.options;
+    const { selector: selectors = [], lenient, live } = this.#context.options;
     const name = this.#context.options.environment || process.env.HELMFILE_ENVIRONMENT || DEFAULT_ENVIRONMENT;
     const file = this.#context.show(this.#path);
     const error = selectorError(selectors);
@@ -78,6 +79,7 @@ class HelmfileReader {
     const trees = error
       ? []
       : await this.#readPath(this.#path, { environment: emptyEnvironment(name), selectors, depth: 0 });
+    if (selectors.length > 0) live?.onSelection?.(this.#uninstalls);
     const releases = this.#inOrder(trees);
     const manifests = await this.#reporting(() => ownersOf(releases.filter(({ skipped }) => !lenient || !skipped)));
     const environments = [...this.#environments];
@@ -201,6 +203,8 @@ class HelmfileReader {
     }
     const nodes = releaseGraphOf(all, wanted);
     const leaving = all.filter((release) => !declared.some((one) => one.release === release));
+    for (const { name, namespace } of leaving)
+      this.#uninstalls.push({ name, namespace: namespace || this.#context.options.namespace });
     const isNoted = leaving.length > 0 && this.#context.options.lenient;
     const uninstalls = isNoted ? leaving.map(({ namespace = '', name }) => `${namespace}/${name}`) : undefined;
     return declared.map((one) => ({ ...one, uninstalls, ...(nodes.get(one.release) ?? { group: 0, needs: [] }) }));
