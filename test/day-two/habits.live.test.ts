@@ -114,7 +114,7 @@ describe.concurrent("Helm's habits", () => {
     expect(await site.names('ConfigMap')).toEqual(['late', 'skipped']);
   });
 
-  test('a hook that says when it is ready is waited for', async () => {
+  test('a hook that says when it is ready is waited for', async ({ expect }) => {
     const site = await Site.open();
     const run = site.startApply(chart([configMap('gate', { ...hook('pre-install'), ...GATED }), configMap('main')]));
     await expect.poll(() => run.sofar.stderr).toMatch(/waiting +ConfigMap \S+gate/);

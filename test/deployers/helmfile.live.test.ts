@@ -67,7 +67,7 @@ class Trial extends LiveStack {
 }
 
 describe.concurrent('the model of helmfile, against helmfile 1', () => {
-  test('nested files in turn, groups at once, wait and atomic, and destroy in reverse', async () => {
+  test('nested files in turn, groups at once, wait and atomic, and destroy in reverse', async ({ expect }) => {
     const namespace = await freshNamespace('helmfile');
     const trial = new Trial(namespace);
     const release = (name: string, more = {}) => ({

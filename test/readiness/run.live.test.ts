@@ -41,7 +41,7 @@ describe.concurrent('a custom resource', () => {
     expect([code, await stack.names('ConfigMap')]).toEqual([1, []]);
   });
 
-  test("waits under a shipped rule until its condition is of the new spec's generation", async () => {
+  test("waits under a shipped rule until its condition is of the new spec's generation", async ({ expect }) => {
     const stack = await LiveStack.create();
     const server = (version: string) => [
       object('monitoring.coreos.com/v1', 'Prometheus', 'w', {}, { spec: { version } }),

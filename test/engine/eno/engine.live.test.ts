@@ -75,7 +75,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
   });
 
   describe('deletion', () => {
-    test('E12: a held object stops the higher deletion groups, and no others', async () => {
+    test('E12: a held object stops the higher deletion groups, and no others', async ({ expect }) => {
       const stack = await EnoStack.create();
       const inGroup = (n) => eno({ 'deletion-group': n, 'deletion-strategy': 'FOREGROUND' });
       const ungrouped = object('coordination.k8s.io/v1', 'Lease', 'ungrouped');
