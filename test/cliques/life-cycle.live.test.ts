@@ -285,7 +285,9 @@ describe.concurrent('updates', () => {
 });
 
 describe.concurrent('deletion', () => {
-  it('keeps the stop order in the foreground, where the garbage collector would delete everything at once', async ({ expect }) => {
+  it('keeps the stop order in the foreground, where the garbage collector would delete everything at once', async ({
+    expect,
+  }) => {
     const s = await stage(set([clique('a', 1), clique('b', 1, { startsAfter: ['a'] })], EXPLICIT));
     await s.up(2);
     const release = await s.hold('b-0');
