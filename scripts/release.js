@@ -22,9 +22,11 @@ const sha256 = (name) =>
 
 rmSync(OUT, { recursive: true, force: true });
 mkdirSync(OUT);
-// npm builds dist/ before it packs.
-execFileSync('npm', ['pack', '--silent', '--pack-destination', OUT], { stdio: ['ignore', 'ignore', 'inherit'] });
+// npm builds dist/ and lists the package's files. Its own archive would have their modes, which follow the umask.
+const listing = execFileSync('npm', ['pack', '--dry-run', '--json'], { stdio: ['ignore', 'pipe', 'inherit'] });
+const [{ files }] = Object.values(JSON.parse(listing));
 const tarball = `tideway-${version}.tgz`;
+writeArchive(join(OUT, tarball), 'package', read(...files.map(({ path }) => path)));
 
 const action = read('action.yml', 'LICENSE', 'dist/tideway.cjs', 'dist/THIRD-PARTY-LICENCES.txt');
 writeArchive(join(OUT, `tideway-action-${version}.tgz`), 'action', action);

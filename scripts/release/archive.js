@@ -10,7 +10,7 @@ export function writeArchive(file, folder, contents) {
   for (const path of paths) {
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), contents[path]);
-    chmodSync(join(cwd, path), 0o644);
+    chmodSync(join(cwd, path), contents[path].slice(0, 2).toString() === '#!' ? 0o755 : 0o644);
   }
   create({ file, cwd, prefix: folder, gzip: true, portable: true, mtime: new Date('2000-01-01'), sync: true }, paths);
   rmSync(cwd, { recursive: true });

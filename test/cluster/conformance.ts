@@ -41,8 +41,7 @@ function workload({ app = 'web', containers = [{ name: 'app', image: 'app:1' }],
   };
 }
 
-/** Older API servers refuse an object of a terminating CRD with another status. */
-export function describeConformance(cluster, underTerminatingCrd: [number, string] = [403, 'Forbidden']) {
+export function describeConformance(cluster, { isKubernetes130 = false } = {}) {
   let namespace;
 
   /** The calls of the port, bound to one object. */
@@ -609,8 +608,15 @@ export function describeConformance(cluster, underTerminatingCrd: [number, strin
       await loose.gone();
       await held.terminating();
       expect((await held.get()).metadata.generation).toBe(2);
-      await refused(loose.create(), ...underTerminatingCrd);
-      await refused(loose.apply(), ...underTerminatingCrd);
+      if (isKubernetes130) {
+        // It refuses with another status, and lets an apply through.
+        await refused(loose.create(), 405, 'MethodNotAllowed');
+        await loose.apply();
+        await loose.delete();
+      } else {
+        await refused(loose.create(), 403, 'Forbidden');
+        await refused(loose.apply(), 403, 'Forbidden');
+      }
       await crd.terminating();
       await held.patch(RELEASE);
       await crd.gone();

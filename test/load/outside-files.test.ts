@@ -260,7 +260,11 @@ describe('what is legitimate keeps working:', () => {
   test('links within the checkout, also beyond the folder that is named', async () => {
     const files = { 'common/a.yaml': configMap('a'), 'common/more/b.yaml': configMap('b'), ...echoChart('c') };
     const links = { 'env/a.yaml': '../common/a.yaml', 'env/more': '../common/more', 'env/c': '../c', prod: 'env' };
-    expect((await check(pullRequest(files, links), { paths: ['prod'] })).split('\n').sort()).toEqual(['a', 'b', 'echo']);
+    expect((await check(pullRequest(files, links), { paths: ['prod'] })).split('\n').sort()).toEqual([
+      'a',
+      'b',
+      'echo',
+    ]);
   });
 
   test('paths outside the checkout that the user names, and a link that leads to the checkout', async () => {

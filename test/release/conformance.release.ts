@@ -9,4 +9,4 @@ test('the control plane is the oldest that the README names', async () => {
   expect(`${major}.${parseInt(minor)}`).toBe(OLDEST_KUBERNETES);
 });
 
-describeConformance(cluster, [405, 'MethodNotAllowed']);
+describeConformance(cluster, { isKubernetes130: true });
