@@ -74,3 +74,11 @@ export function fromJsonText(text: string): Json {
     isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits),
   ) as Json;
 }
+
+/** The API server reads an apply, and Helm its values, as YAML, which refuses or folds some characters that JSON leaves bare. */
+export function escapedForYaml(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

@@ -1,6 +1,7 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import {
+  escapedForYaml,
   listAt,
   numberAt,
   recordAt,
@@ -92,7 +93,7 @@ export class KubeCluster implements Cluster {
       path: objectPath(address, options.subresource),
       query: { fieldValidation: 'Strict', force: options.force ? 'true' : undefined },
       contentType: 'application/apply-patch+yaml',
-      body: asYaml(toJsonText(body)),
+      body: escapedForYaml(toJsonText(body)),
     });
   }
 
@@ -151,14 +152,6 @@ export class KubeCluster implements Cluster {
     if (version && !isRetry) return this.callObject({ ...address, type: { ...type, version } }, call, true);
     throw new ApiError(503, 'ServiceUnavailable', `no version of ${typeOf(type)} is being served`);
   }
-}
-
-/** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves bare. */
-function asYaml(json: string): string {
-  return json.replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
 
 /** Whether a deleted object still exists. A pod that is removed at once also comes back with a deletion timestamp. */

@@ -2,7 +2,15 @@
 import { leavesOf } from '../../../kube/secrets/inner-values.ts';
 import { MASKED_VALUE } from '../../../kube/secrets/mask.ts';
 import type { UserValues } from '../../../model/chart-release.ts';
-import { fromJsonText, isRecord, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import {
+  escapedForYaml,
+  fromJsonText,
+  isRecord,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
 import { listed } from '../../../model/phrases.ts';
 import { attempt } from '../../../model/problem.ts';
 import { formatPath, lastKeyOf, leavesWithPaths, mapLeaves, type Leaf } from '../../../kube/value-paths.ts';
@@ -54,7 +62,7 @@ export function givenValues(flags: readonly string[], release: Release, sandbox:
   const values = merged && asUserValues(merged, secretTest(release, reused, sandbox), reused?.unlessGiven);
   if (!reused) return { flags, values };
 
-  sandbox.write(REUSED_FILE, asYaml(reused.values.tree));
+  sandbox.write(REUSED_FILE, escapedForYaml(toJsonText(reused.values.tree)));
   // Any --set wins over every file, so an integer is set again only where nothing has replaced it.
   const integers = reused.values.integers.flatMap((path) => {
     const value = valueAt(merged, ...path);
@@ -126,10 +134,4 @@ function textsIn(secret: string): string[] {
   const assigned = parseAssignments(`key=${secret}`, false)?.map(({ value }) => value) ?? [];
   const forms: (Json | undefined)[] = [secret, parseValue(secret), valuesIn(secret), ...assigned];
   return forms.flatMap((form) => leavesOf(form)).map(([, text]) => text);
-}
-
-/** JSON is YAML, except for the characters that YAML forbids or takes for a line break. */
-function asYaml(tree: JsonObject): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return toJsonText(tree).replace(/[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, escaped);
 }
