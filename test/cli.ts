@@ -14,13 +14,13 @@ afterAll(() => {
 
 export const PROGRAM = inject('program');
 
-export interface RunOptions {
+interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string;
 }
 
-export interface Outcome {
+interface Outcome {
   code: number | null;
   stdout: string;
   stderr: string;

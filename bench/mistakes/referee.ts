@@ -26,7 +26,7 @@ export function entriesOf(kustomization: Loose): string[] {
 }
 
 /** Builds the chart or the overlay that a file belongs to. It returns nothing if the build fails. */
-export type Build = () => Loose[] | undefined;
+type Build = () => Loose[] | undefined;
 
 /** Finds a build that works offline and uses the file. A chart is tried with its defaults, then with its values files. */
 export function buildOf(file: string, copy: WorkingCopy): Build | undefined {

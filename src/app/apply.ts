@@ -15,7 +15,7 @@ import { isOwnedByStack } from '../revision/ownership.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
 import type { RenderSource } from './source-renderer.ts';
 
-export interface ApplyRequestOptions extends OperationOptions {
+interface ApplyRequestOptions extends OperationOptions {
   readonly skipDryRun?: boolean;
   readonly rollbackOnFailure?: boolean;
   /** A first install that fails is deleted again. */

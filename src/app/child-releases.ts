@@ -36,7 +36,7 @@ import {
 import { ReleaseRenderer, type RenderedRelease, type RenderOptions } from './release-renderer.ts';
 import { withMembers } from './replace-release.ts';
 
-export interface ChildReleaseOptions {
+interface ChildReleaseOptions {
   readonly id: StackId;
   readonly requests: Requests;
   readonly cluster: SourceLookups;

@@ -15,7 +15,7 @@ import { objectsIn, type Stack } from '../model/stack.ts';
 import { validateTree } from '../revision/validate.ts';
 
 /** The revision that `--against` names. */
-export interface EarlierRevision {
+interface EarlierRevision {
   readonly inputs: readonly Input[];
   /** What each entry point was. One that the change adds has no entry. */
   readonly formers: ReadonlyMap<Input, Input>;

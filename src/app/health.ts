@@ -19,7 +19,7 @@ import { expressionProblems, expressionsOf } from '../readiness/policy.ts';
 import { maskedReadiness, type Readiness } from '../readiness/readiness.ts';
 import { suggestedRule } from '../readiness/suggested-rule.ts';
 
-export interface ObjectHealth extends Readiness {
+interface ObjectHealth extends Readiness {
   readonly object: KubeObject;
   /** The rule to write if it is unverified. */
   readonly rule: string;

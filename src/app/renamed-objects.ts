@@ -11,7 +11,7 @@ import { allStacks } from '../model/stack.ts';
 type Renaming = readonly [former: KubeObject, now: KubeObject];
 
 /** Each method adds today's names to what was recorded under the former ones. */
-export interface RenamedObjects {
+interface RenamedObjects {
   readonly baseline: <T extends KnownFaults>(recorded: T) => T;
   readonly accept: (recorded: readonly Acceptance[]) => Acceptance[];
 }

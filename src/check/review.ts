@@ -36,7 +36,7 @@ export interface SnapshotUse {
   readonly unseen: readonly Unseen[];
 }
 
-export interface FailPolicy extends Strictness {
+interface FailPolicy extends Strictness {
   readonly accept: readonly Acceptance[];
 }
 

@@ -16,7 +16,7 @@ export type InformerListener<Item = LiveObject> = (
   event?: LiveObject,
 ) => void;
 
-export interface InformerOptions {
+interface InformerOptions {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   /** Called for each failed list or watch. The informer retries until the signal aborts. */

@@ -20,7 +20,7 @@ export const LEASES: ResourceType = {
   verbs: ['get', 'create', 'patch', 'delete'],
 };
 
-export interface LeaseOptions {
+interface LeaseOptions {
   readonly namespace: string;
   readonly name: string;
   /** Unique to this process. */

@@ -34,7 +34,7 @@ export function backoff(failures: number, error?: unknown): number {
   return Math.max(asked ?? 0, Math.min(FIRST_DELAY * 2 ** (failures - 1), LONGEST_DELAY));
 }
 
-export interface RetryOptions {
+interface RetryOptions {
   readonly clock: Clock;
   readonly signal?: AbortSignal;
   /** The maximum number of attempts. By default it retries until the signal aborts. */

@@ -46,7 +46,7 @@ export const CONDITIONS = list(
   keyedBy('type'),
 );
 
-export interface Definition {
+interface Definition {
   readonly group?: string;
   readonly kind: string;
   readonly description: string;

@@ -121,7 +121,7 @@ async function operate(
   }
 }
 
-export interface ForgetOptions {
+interface ForgetOptions {
   readonly holder: string;
   readonly onWait: (message: string) => void;
   /** Throws to keep the ledger. */

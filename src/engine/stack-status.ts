@@ -82,7 +82,7 @@ export interface StackStatus extends RunProgress {
 }
 
 /** All that a status is worked out from. A watch may replace the Lease, and record whole objects in `prepared.found`. */
-export interface StackFacts {
+interface StackFacts {
   /** It holds the ledger and the live objects. */
   readonly prepared: PreparedRun;
   readonly lease: LiveObject | 'unreadable' | undefined;

@@ -12,7 +12,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { ObjectLifecycle, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
-export interface StepName {
+interface StepName {
   /** Fits "X is applied in …" and "… waits for X". */
   readonly label: BarrierName;
   /** The deployer's rule that makes later steps wait for this one. */

@@ -1,6 +1,6 @@
 import { typeOf } from '../model/object.ts';
 
-export interface BuiltInType {
+interface BuiltInType {
   readonly group: string;
   readonly version: string;
   readonly kind: string;

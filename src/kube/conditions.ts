@@ -1,6 +1,6 @@
 import { listAt, numberAt, textAt, type Json } from '../model/json.ts';
 
-export interface StatusCondition {
+interface StatusCondition {
   readonly isTrue: boolean;
   readonly reason: string;
   /** The message or, if there is none, the reason. */

@@ -26,7 +26,7 @@ export function typeDefinedBy(crd: Manifest): string {
 }
 
 /** Something that the API server refuses in an update of a CRD, although it is not an immutable field. */
-export interface RefusedChange {
+interface RefusedChange {
   readonly path: Path;
   /** The version that the update removes, if that is the change. */
   readonly version?: string;

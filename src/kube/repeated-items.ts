@@ -5,7 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
 import { withField } from './field-path.ts';
 
-export interface Repeat {
+interface Repeat {
   readonly path: Path;
   readonly names: readonly string[];
   /** The list with only the last item of each name, which is the one that a container gets. */

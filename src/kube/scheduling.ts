@@ -8,7 +8,7 @@ import { matchesLabelSelector } from './label-selector.ts';
 export const HOSTNAME = 'kubernetes.io/hostname';
 export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 
-export interface HostPort {
+interface HostPort {
   /** As in `80/TCP`. */
   readonly port: string;
   /** Absent if it is taken on all addresses. */

@@ -11,7 +11,7 @@ import { fullNameOf, nameOf, type KubeObject } from '../model/object.ts';
 import { byKubernetes, type NeedsOptions } from './builder/needs-builder.ts';
 import { findNeeds, type Needs } from './find-needs.ts';
 
-export interface BystanderOptions extends NeedsOptions {
+interface BystanderOptions extends NeedsOptions {
   readonly snapshot: Snapshot;
   /** The objects of every revision, none of which is a bystander. */
   readonly declared: readonly KubeObject[];

@@ -4,7 +4,7 @@ import { CONVENTIONS, meaningOfType, wordsOf } from './conventions.ts';
 import { conditionsIn, partsOf } from './status-parts.ts';
 
 /** Whether a status describes the present spec. It is `undated` if it names no generation. */
-export type Freshness = 'current' | 'stale' | 'undated';
+type Freshness = 'current' | 'stale' | 'undated';
 
 /** `isDecisive` picks the conditions that the verdict rests on. Each of those must be current. */
 export function freshnessOf(object: LiveObject, isDecisive: (type: string) => boolean): Freshness {

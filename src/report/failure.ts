@@ -14,7 +14,7 @@ const CAUSE_ROWS = 3;
 const NO_WAIT = 'If it cannot be ready before a later hook or a person acts, pass --no-wait.';
 
 /** The two parts of the report of a run that failed or timed out. What happened next goes between them. */
-export interface FailureReport {
+interface FailureReport {
   readonly account: readonly string[];
   readonly cause: readonly string[];
 }

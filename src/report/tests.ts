@@ -4,7 +4,7 @@ import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
 import { explanationJson, logLines } from './run.ts';
 import { counted, plain, type Colours } from './text-format.ts';
 
-export interface TestResult {
+interface TestResult {
   readonly object: KubeObject;
   readonly result: 'passed' | 'failed' | 'unfinished' | 'not-run';
   readonly log?: LogTail;

@@ -21,7 +21,7 @@ export interface TimelineSpan {
   readonly end?: number;
 }
 
-export interface Timeline {
+interface Timeline {
   readonly phase: Phase;
   readonly duration: number;
   /** In the order of the graph. */

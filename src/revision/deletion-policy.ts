@@ -47,7 +47,7 @@ export interface Cascade {
   readonly unlisted: readonly Unlisted[];
 }
 
-export interface Deletion {
+interface Deletion {
   readonly cause: DeletionCause;
   readonly entry: Entry;
   readonly owner?: Entry;
@@ -69,7 +69,7 @@ export interface DeletionPermissions {
   readonly undone?: ReadonlyMap<string, KubeObject>;
 }
 
-export interface DeletionPolicy extends DeletionPermissions {
+interface DeletionPolicy extends DeletionPermissions {
   /** The objects that the run declares or keeps, by key and by UID. */
   readonly staying?: ReadonlyMap<string, KubeObject>;
 }

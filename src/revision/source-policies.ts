@@ -13,7 +13,7 @@ interface Metadata {
   readonly labels?: StringMap;
 }
 
-export type WritePolicy = 'apply' | 'create-only' | 'skip';
+type WritePolicy = 'apply' | 'create-only' | 'skip';
 
 /** Returns how an entry is written. `live` is the metadata of the existing object, if any. */
 export function writePolicyOf({ object, ensured }: Entry, owner: Entry | undefined, live: Metadata = {}): WritePolicy {

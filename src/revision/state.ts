@@ -39,7 +39,7 @@ export type EntryState = Readonly<v.InferOutput<typeof StateSchema>>;
 
 export type StackState = 'Reconciling' | 'NotReady' | 'Ready' | 'Failed' | 'Deleting';
 
-export interface Tally {
+interface Tally {
   readonly total: number;
   readonly reconciled: number;
   readonly ready: number;

@@ -17,7 +17,7 @@ import { healthCheckProblems } from '../readiness/flux-health-checks.ts';
 import { entriesOfStack } from './entries-of-stack.ts';
 import type { Entry } from './entry.ts';
 
-export interface ValidationResult {
+interface ValidationResult {
   /** The deployer would refuse the input for these. */
   readonly problems: Problem[];
   /** The deployer would pass over these in silence. */

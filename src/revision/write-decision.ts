@@ -34,7 +34,7 @@ export interface WriteCandidate {
   readonly live: LiveObject | undefined;
 }
 
-export type ApplyAction =
+type ApplyAction =
   /** The hook has already run in this revision. */
   | 'hook-done'
   /** The Job has already run and is gone, so it is not created again. */
@@ -49,7 +49,7 @@ export type ApplyAction =
   | 'apply';
 
 /** Eno's `disable-reconciliation`, `disable-updates` and `replace` take the place of a server-side apply. */
-export type WriteAction = ApplyAction | 'disabled' | 'annotate-only' | 'overwrite';
+type WriteAction = ApplyAction | 'disabled' | 'annotate-only' | 'overwrite';
 
 export function decideWrite(candidate: WriteCandidate): WriteAction {
   const { entry, lifecycle, declared, live } = candidate;

@@ -12,7 +12,7 @@ export interface FleetSize {
   readonly releases: number;
 }
 
-export interface Fleet {
+interface Fleet {
   readonly files: Record<string, string>;
   /** For each source, the arguments of `kustomize build` or `helm template`. */
   readonly renders: { readonly tool: 'kustomize' | 'helm'; readonly args: string[] }[];

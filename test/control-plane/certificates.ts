@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { generate } from 'selfsigned';
 
-export interface Certificate {
+interface Certificate {
   /** PEM. It is self-signed, so it is also its own authority. */
   cert: string;
   key: string;

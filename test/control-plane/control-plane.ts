@@ -29,7 +29,7 @@ export interface ControlPlane extends ControlPlaneDetails {
   stop(): Promise<void>;
 }
 
-export interface ControlPlaneOptions {
+interface ControlPlaneOptions {
   audit?: boolean;
   /** For a cluster with a real node, in a network namespace that has no route out: the address of both. */
   nodeAddress?: string;

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 
-export interface EgressProxy {
+interface EgressProxy {
   /** Sends calls to a Service's cluster IP, on any port, to a loopback port, until the returned function is called. */
   route(clusterIp: string, loopbackPort: number): () => void;
   stop(): Promise<void>;

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
-export type Program =
+type Program =
   | 'etcd'
   | 'kube-apiserver'
   | 'kube-controller-manager'

@@ -8,7 +8,7 @@ import { GateIndex } from '../../src/prove/gate-index.ts';
 import { reach } from '../../src/prove/progress.ts';
 import { briefOf, load, type Sketches } from '../check/sketches.ts';
 
-export interface Happening {
+interface Happening {
   readonly step: string;
   readonly kind: string;
   readonly name: string;
@@ -62,7 +62,7 @@ interface Expectation {
   readonly assumes?: string;
 }
 
-export interface Scenario extends Partial<Record<Phase, Expectation | string>> {
+interface Scenario extends Partial<Record<Phase, Expectation | string>> {
   readonly given: Sketches;
   /** The revision that `update` starts from. */
   readonly before?: Sketches;

@@ -20,7 +20,7 @@ import { happeningsIn } from './model.ts';
 const STILLNESS = 3000;
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'uninstall' };
 
-export interface Trial {
+interface Trial {
   /** What `check` finds. */
   readonly faults: string[];
   /** `waits` if Helm neither ends nor writes any more. */

@@ -10,7 +10,7 @@ export const BUSYBOX = 'tideway.test/busybox:1';
 
 export const PATH = 'PATH=/usr/local/bin:/bin';
 
-export interface Image {
+interface Image {
   /** Files and folders of the host, by their paths in the image. */
   files: Record<string, string>;
   /** Adds busybox and its applets in /bin. */

@@ -22,7 +22,7 @@ export interface EditedFile {
   readonly after: string;
 }
 
-export interface Draft extends Patch {
+interface Draft extends Patch {
   /** These hold only a part of the fix if it has obstacles. */
   readonly files: readonly EditedFile[];
 }

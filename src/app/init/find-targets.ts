@@ -20,7 +20,7 @@ import { environmentsOf, templatesOf, type Environment } from './environments.ts
 
 export type FoundTarget = Omit<Target, 'origin'>;
 
-export interface Found {
+interface Found {
   readonly targets: readonly FoundTarget[];
   /** Values files that looked like a chart's, and with which it does not render. */
   readonly rejected: readonly { readonly target: FoundTarget; readonly why: string }[];

@@ -12,7 +12,7 @@ import { checkedInput } from '../check.ts';
 import { withTargets } from './add-targets.ts';
 import { findTargets, type FoundTarget } from './find-targets.ts';
 
-export interface InitResult {
+interface InitResult {
   readonly file: string;
   readonly added: readonly TargetSpec[];
   /** The number of targets that the file had. */

@@ -3,7 +3,7 @@ import { describePlacement, linkOf, reasonOf, type Link } from '../../prove/desc
 import type { PhaseAnalysis } from '../phases/analysis.ts';
 
 /** Where the deployer sends a write or a delete. */
-export interface Position {
+interface Position {
   readonly event: EventId;
   /** The step that it is sent in, or the event that triggers it. */
   readonly after: EventId;

@@ -23,7 +23,7 @@ export interface CheckerOptions extends TreeOptions {
   readonly order?: OrderMode;
 }
 
-export interface PhaseResult {
+interface PhaseResult {
   readonly analysis: PhaseAnalysis;
   readonly symptoms: readonly Symptom[];
   readonly applicationHealth?: boolean;

@@ -4,7 +4,7 @@ import { groupBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, declarationsIn, type Move, type Stack } from '../../model/stack.ts';
 
-export interface Departures {
+interface Departures {
   readonly root: Stack;
   readonly moves: readonly Move[];
   /** The objects in `removed` that only stand for what a former owner does. Nothing needs them. */

@@ -27,7 +27,7 @@ export function copiesOn(scope: PackScope, nodes: readonly NodeRoom[]): number {
   return Math.min(timesIn(total(usable.map(({ room }) => room)), demandOf(scope)), ...byChildren);
 }
 
-export interface Shortage {
+interface Shortage {
   readonly scope: RequiredScope;
   /** Such as `no rack can hold replica 0 of group x: it needs 16 cpu, and the largest has 8`. */
   readonly message: string;

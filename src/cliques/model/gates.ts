@@ -61,7 +61,7 @@ export function placeableGangs({ cliques }: Replica, hasQuota: boolean): Set<str
   return gangs;
 }
 
-export interface CliqueStep {
+interface CliqueStep {
   readonly name: string;
   /** The steps that come first. Unknown names are ignored. */
   readonly after: readonly string[];

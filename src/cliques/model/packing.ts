@@ -15,9 +15,9 @@ import type { Clique, Replica } from './replica.ts';
 import { gangSchedulerOf } from './template.ts';
 import type { Topology } from './topology.ts';
 
-export const TOPOLOGY_GATE = 'tideway.dev/topology';
+const TOPOLOGY_GATE = 'tideway.dev/topology';
 /** An annotation with the scopes to whose domains a pod is confined, since other pods of theirs were there. */
-export const PACKED_WITH = 'tideway.dev/packed-with';
+const PACKED_WITH = 'tideway.dev/packed-with';
 /** A label on a pod that has outlasted its grace period, as on a lost node. It no longer draws others to its domain. */
 export const OVERDUE = 'tideway.dev/overdue';
 
@@ -91,7 +91,7 @@ export function strandedPods(gang: PackScope): CliquePod[] {
   return distinct(empty.flatMap((scope) => podsOf(scope).filter((pod) => follows(pod, scope))));
 }
 
-export interface Release {
+interface Release {
   readonly pod: CliquePod;
   /** A merge patch that lifts the gate. */
   readonly patch: JsonObject;
@@ -179,7 +179,7 @@ function release(pod: CliquePod, scopes: readonly RequiredScope[], domains: Doma
   return { pod, patch };
 }
 
-export interface DomainWait {
+interface DomainWait {
   readonly message: string;
   /** A pod that the scheduler has turned down. */
   readonly pod: CliquePod;

@@ -54,7 +54,7 @@ function forVolcano(gang: PackScope): JsonObject {
 }
 
 /** The parts of a PodGang that carry constraints. Each is absent where there is none. */
-export interface PodGangTopology {
+interface PodGangTopology {
   /** For the annotation `grove.io/topology-name`. */
   readonly topologyName?: string;
   /** `topologyConstraint` and `topologyConstraintGroupConfigs`. */

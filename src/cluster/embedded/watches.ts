@@ -4,7 +4,7 @@ import { typeOf } from '../../model/object.ts';
 import { ApiError, type Collection } from '../port.ts';
 import { isSelected, namespaceOf, type StoreChange } from './store.ts';
 
-export interface StoreWatchEvent {
+interface StoreWatchEvent {
   readonly type: StoreChange['event'];
   readonly object: LiveObject;
 }

@@ -34,7 +34,7 @@ interface BudgetHooks {
 }
 
 /** The steps that one run, or one check of an output, may still take. */
-export class CelBudget implements SharedBudget {
+class CelBudget implements SharedBudget {
   exhaustion: BudgetExhausted | undefined;
   readonly isFull: boolean;
   readonly #clock: Clock;

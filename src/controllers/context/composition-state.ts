@@ -30,7 +30,7 @@ export interface SynthesisOutput {
   readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets' | 'unrendered'>;
 }
 
-export interface CompositionProgress {
+interface CompositionProgress {
   readonly counts?: ResourceCounts;
   readonly waitingFor?: AwaitedResource[];
   readonly unverified?: AwaitedResource[];

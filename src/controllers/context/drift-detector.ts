@@ -21,7 +21,7 @@ interface ObjectSummary {
   readonly owners: string;
 }
 
-export interface AppliedObject {
+interface AppliedObject {
   /** The server's answer to the run's own write, or the object that it found to need none. */
   readonly live: LiveObject;
   /** The fingerprint in the ledger. An object whose updates are disabled has none. */

@@ -33,7 +33,7 @@ export interface ImportedRelease {
   readonly children?: readonly HelmRelease[];
 }
 
-export interface ParsedRelease {
+interface ParsedRelease {
   readonly release: HelmRelease;
   readonly objects: readonly KubeObject[];
   readonly ofFailedUpgrades: readonly KubeObject[];

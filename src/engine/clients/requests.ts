@@ -31,7 +31,7 @@ export interface SendOptions extends RequestOptions {
   readonly brief?: boolean;
 }
 
-export interface RetryPolicy {
+interface RetryPolicy {
   readonly signal?: AbortSignal;
   /** Retries until the signal aborts, instead of `BRIEF_ATTEMPTS` times. */
   readonly patient?: boolean;

@@ -27,7 +27,7 @@ export interface CheckedDeletion {
   readonly objection?: string;
 }
 
-export interface CheckerInput {
+interface CheckerInput {
   readonly id: StackId;
   readonly entries: readonly Entry[];
   readonly isTeardown: boolean;

@@ -22,7 +22,7 @@ export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'En
 const LISTS_AT_ONCE = 6;
 const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
 
-export interface ListScope {
+interface ListScope {
   readonly cluster?: string;
   readonly namespace?: string;
 }

@@ -33,7 +33,7 @@ export interface ApplyPolicy {
   readonly migration?: Migration;
 }
 
-export interface RunServices extends WarningListener {
+interface RunServices extends WarningListener {
   readonly prepared: PreparedRun;
   readonly requests: Requests;
   readonly observer: StackWatcher;

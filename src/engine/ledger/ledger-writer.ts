@@ -29,7 +29,7 @@ const FLUSH_AFTER = 1000;
 const LONGEST_MESSAGE = 500;
 const NO_RELEASES = { releases: undefined, secretTexts: undefined };
 
-export interface LedgerWriterInput {
+interface LedgerWriterInput {
   readonly id: StackId;
   readonly manager: Head['manager'];
   readonly ledger: Ledger | undefined;

@@ -12,7 +12,7 @@ const POLL = 500;
 
 const NAMESPACES = { ...SECRETS, kind: 'Namespace', plural: 'namespaces', namespaced: false };
 
-export class StackLocked extends Error {}
+class StackLocked extends Error {}
 
 export function leaseAddress(id: StackId): Address {
   return { type: LEASES, namespace: id.namespace, name: ledgerName(id, 'run') };

@@ -19,7 +19,7 @@ import { SECRETS } from '../ledger/secret-store.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { LONG_GRACE_PERIOD, SHORT_GRACE_PERIOD } from './pod-failure-rules.ts';
 
-export interface MissingKey {
+interface MissingKey {
   /** Such as `Secret db has no key pasword`. */
   readonly text: string;
   readonly reference: KeyReference;

@@ -30,7 +30,7 @@ export interface PodMonitor {
   end(): void;
 }
 
-export interface PodListener {
+interface PodListener {
   onFailure(failure: ObjectFailure): void;
   /** Gets the missing key that the pods wait for, and `undefined` once there is none. */
   onMissingKey(reason: string | undefined): void;

@@ -18,7 +18,7 @@ const MOST_RESTARTS = 6;
 /** Longer than the kubelet ever pauses. */
 const LONGEST_BACKOFF = 360_000;
 
-export type PodSymptom = 'pull' | 'crash';
+type PodSymptom = 'pull' | 'crash';
 
 export function podSymptomOf(trouble: PodTrouble | undefined): PodSymptom | undefined {
   if (!trouble) return undefined;
@@ -26,7 +26,7 @@ export function podSymptomOf(trouble: PodTrouble | undefined): PodSymptom | unde
   return trouble.reason === 'CrashLoopBackOff' ? 'crash' : undefined;
 }
 
-export interface SymptomHistory {
+interface SymptomHistory {
   readonly now: number;
   /** When the symptom was first seen. */
   readonly since: number;

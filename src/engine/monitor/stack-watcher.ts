@@ -7,7 +7,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { STACK_LABEL } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 
-export interface ObjectListener {
+interface ObjectListener {
   /** Called with each newer version of the object, and last with `undefined` once that uid is gone. */
   onChange(live: LiveObject | undefined): void;
   /** The server refuses the watch. */

@@ -27,7 +27,7 @@ export interface PlannedDeletions {
   readonly checker: DeletionChecker;
 }
 
-export interface DeletionPlanInput extends RunGraphInput {
+interface DeletionPlanInput extends RunGraphInput {
   readonly contents: Revision;
   readonly found: LiveObjects;
   readonly operation: Operation;

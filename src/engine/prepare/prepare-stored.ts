@@ -13,7 +13,7 @@ import { destinationProblems } from './prepare-apply.ts';
 import { initialStates, overruledWarnings, type PreparedRun } from './prepared-run.ts';
 import { buildRunGraph, needsOfRevision, readObjectsOf, storageClassesFor } from './run-graph.ts';
 
-export interface StoredOptions {
+interface StoredOptions {
   readonly skipHooks?: boolean;
   readonly force?: boolean;
   /** The run will not be carried out, so only the objects that the last run kept are checked for deletion. */

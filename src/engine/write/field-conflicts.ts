@@ -18,7 +18,7 @@ const CA_BUNDLES: Readonly<Record<string, Path>> = {
   [CRD]: ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'],
 };
 
-export interface Conflict {
+interface Conflict {
   readonly field: string;
   readonly manager: string;
   readonly isByScaling: boolean;

@@ -16,7 +16,7 @@ export const LEAST_SETTLE = 10_000;
 /** A container that has crashed starts again after 10 s at first, and then after about as long as it has waited. */
 const LEAST_WAIT_TO_RECOVER = 30_000;
 
-export interface FirstInstall {
+interface FirstInstall {
   readonly times: ReadonlyMap<EventId, number>;
   /** The objects with an operator's finalizer. */
   readonly held: readonly number[];

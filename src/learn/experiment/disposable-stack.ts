@@ -21,7 +21,7 @@ import type { Desired } from '../../revision/revision.ts';
 
 const HOOK_ANNOTATIONS: readonly string[] = [ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY];
 
-export interface DisposableStack {
+interface DisposableStack {
   readonly desired: Desired;
   /** The objects that no install writes, such as delete hooks. */
   readonly leftOut: readonly KubeObject[];

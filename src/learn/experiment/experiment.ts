@@ -43,7 +43,7 @@ export type ExperimentEvent =
       readonly timeLeft?: number;
     };
 
-export interface ExperimentOptions extends Deadline {
+interface ExperimentOptions extends Deadline {
   readonly id: StackId;
   readonly holder: string;
   readonly settle?: number;

@@ -18,12 +18,12 @@ import { TrialObjects, type Pass } from './trial-objects.ts';
 export const LONG_WAIT = 180_000;
 
 /** An install that is under way. */
-export interface Install {
+interface Install {
   readonly times: ReadonlyMap<EventId, number>;
   readonly giveBack: () => void;
 }
 
-export interface InstallOptions {
+interface InstallOptions {
   readonly withheld: readonly number[];
   /** These count as ready only once they have their finalizers. */
   readonly held?: readonly number[];

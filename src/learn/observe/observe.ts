@@ -31,7 +31,7 @@ const SKIPPED = new Set([
 /** Of any other built-in kind, Secrets among them, only the metadata is asked for. */
 const READ_WHOLE = new Set([...[CRD, ...LONG_RUNNING, ...RBAC_TYPES], ...['Service', 'Ingress.networking.k8s.io']]);
 
-export interface ObserveOptions {
+interface ObserveOptions {
   readonly clock: Clock;
   /** What is already known. */
   readonly rules: readonly Rule[];
@@ -39,7 +39,7 @@ export interface ObserveOptions {
   readonly namespace: string;
 }
 
-export interface Observed extends Learned {
+interface Observed extends Learned {
   readonly objects: number;
   readonly contradicted: number;
   /** How many kinds, or API groups, could not be read in full. */

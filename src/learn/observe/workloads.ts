@@ -9,7 +9,7 @@ import { imageNamesOf, workloadOf, type Workload } from '../../model/workload.ts
 import { RBAC_TYPES, WRITE_VERBS } from '../../needs/kubernetes/rbac.ts';
 import type { ObservedCluster } from './observed-cluster.ts';
 
-export interface Writers {
+interface Writers {
   /** Set if one workload alone both runs a program of the manager's name and may write the object. */
   readonly certain?: ExistingObject;
   /** Otherwise, the workloads that show one of the two signs. */

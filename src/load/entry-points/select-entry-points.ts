@@ -54,7 +54,7 @@ export function selectEntryPoints(
 /** By convention each folder inside one of these is deployed apart from the others. */
 const ALTERNATIVES = new Set(['clusters', 'environments', 'envs', 'overlays']);
 
-export interface EntryGroup {
+interface EntryGroup {
   /** Absent if the group is the user's paths as a whole. */
   readonly path?: string;
   readonly entries: readonly EntryPoint[];

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { listAt, textAt } from '../../model/json.ts';
 import { readValue } from '../yaml/documents.ts';
 
-export interface HelmRepository {
+interface HelmRepository {
   readonly name: string;
   readonly url: string;
 }

@@ -21,7 +21,7 @@ export const INHERITED: readonly string[] = [
   USE_DEFAULT_INTERVAL,
 ];
 
-export type Switch = typeof DISABLE_UPDATES | typeof DISABLE_RECONCILIATION | typeof REPLACE;
+type Switch = typeof DISABLE_UPDATES | typeof DISABLE_RECONCILIATION | typeof REPLACE;
 
 /** What Go reads as a boolean. */
 export const TRUE_WORDS: readonly string[] = ['true', 'True', 'TRUE', 't', 'T', '1'];

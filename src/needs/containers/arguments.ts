@@ -1,4 +1,4 @@
-export interface Arguments {
+interface Arguments {
   /** The words that are not flags. */
   readonly words: readonly string[];
   /** The values of each flag, by its name without dashes. A flag with no value has `true`. */

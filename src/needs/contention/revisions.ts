@@ -37,7 +37,7 @@ export function changesPods({ before, after }: Revisions): boolean {
 }
 
 /** A rolling update that runs old and new pods together. */
-export interface RollingUpdate extends Overlap {
+interface RollingUpdate extends Overlap {
   readonly replicas: { readonly before: number; readonly after: number };
   /** Says why the old pods do not make room. */
   readonly because: string;

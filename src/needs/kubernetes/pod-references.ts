@@ -74,7 +74,7 @@ for (const entry of FIELDS) {
   branch.field = entry;
 }
 
-export interface PodReference extends Field {
+interface PodReference extends Field {
   readonly name: string;
   readonly optional: boolean;
 }

@@ -5,7 +5,7 @@ import type { Rule } from '../rules/rule.ts';
 import { namesFrom, selects } from '../rules/selector.ts';
 
 /** The two revisions of an object that, by a rule's `keysFrom`, decides the keys of a Secret or a ConfigMap. */
-export interface ProvidedKeys {
+interface ProvidedKeys {
   readonly provider: KubeObject;
   readonly former: KubeObject;
   readonly rule: Rule;

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { chartSourcesOf } from './installers.ts';
 
 /** What one HelmRelease, or one source of an Application, gives its chart. */
-export interface ChartValues {
+interface ChartValues {
   /** Returns what the manifest itself sets at a path such as `crds.enabled`, or `undefined`. */
   at(path: string): Json | undefined;
   /** Whether further values come from files, ConfigMaps or Secrets. */

@@ -2,7 +2,7 @@
 import { parse, type SyntaxNode } from 'unbash';
 import { MAX_SCRIPT, SHELL } from './calls.ts';
 
-export interface ScriptVariables {
+interface ScriptVariables {
   readonly expanded: ReadonlySet<string>;
   /** Those that the script sets, tests or gives a default, and so can do without. */
   readonly handled: ReadonlySet<string>;

@@ -1,7 +1,7 @@
 import type { NeededState } from '../../model/need.ts';
 
 /** One entry of a needs annotation: `[N of ]Kind[.group]/[namespace/]name[ exists|ready|gone]`. */
-export interface NeedTarget {
+interface NeedTarget {
   readonly text: string;
   readonly count?: number;
   readonly kind: string;

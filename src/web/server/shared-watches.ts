@@ -20,7 +20,7 @@ export interface Watched {
 }
 
 /** The watches and the clusters that one repeated read depends on. */
-export interface Subscription {
+interface Subscription {
   /** Why one of its clusters cannot be used now. */
   readonly outage: () => ApiError | undefined;
   /** Whether it misses changes, because the account may not watch something. */

@@ -2,7 +2,7 @@ import type { DeployerName } from '../../../src/model/stack.ts';
 import type { Sketches } from '../sketches.ts';
 
 /** A fault, and the same objects with it cured. Model-labelled. */
-export interface Variant {
+interface Variant {
   readonly title: string;
   readonly as: DeployerName;
   /** The one fault, as `briefOf` words it. */

@@ -11,7 +11,7 @@ export interface InstallSetup {
   readonly known: readonly Gate[];
 }
 
-export interface Sighting {
+interface Sighting {
   readonly withheld: ReadonlySet<number>;
   readonly times: ReadonlyMap<EventId, number>;
 }

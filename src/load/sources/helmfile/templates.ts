@@ -11,7 +11,7 @@ import { failed, located, unsupported, type HelmfileFault } from './fault.ts';
 import type { LineMap } from './parse-state.ts';
 import { findSwitchedOff, withFilesRead } from './switched-off.ts';
 
-export interface Template {
+interface Template {
   readonly text: string;
   /** Where `readFile` starts from, and where the `_*.tpl` helpers are. */
   readonly folder: string;
