@@ -1,8 +1,7 @@
 import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE } from '../deployers/argocd/annotations.ts';
 import { parseInteger } from '../deployers/contract/annotation-rule.ts';
 import { HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, helmEventsOf } from '../deployers/helm/annotations.ts';
-import { recordAt } from '../model/json.ts';
-import { annotationList, type KubeObject } from '../model/object.ts';
+import { annotationList, withAnnotations, type KubeObject } from '../model/object.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { OrderMode } from '../revision/revision.ts';
 
@@ -26,7 +25,5 @@ function withHelmAnnotations(object: KubeObject): KubeObject {
   };
   if (!Object.keys(changes).some((key) => key in object.annotations)) return object;
   const kept = Object.entries({ ...object.annotations, ...changes }).filter(([, value]) => value !== undefined);
-  const annotations = Object.fromEntries(kept) as KubeObject['annotations'];
-  const metadata = { ...recordAt(object.body, 'metadata'), annotations };
-  return { ...object, annotations, body: { ...object.body, metadata } };
+  return withAnnotations(object, Object.fromEntries(kept) as KubeObject['annotations']);
 }

@@ -6,7 +6,7 @@ import { releaseNamedAfterChart, releaseNamedAfterPath } from '../load/render/he
 import type { Acceptance } from '../model/acceptance.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import { allStacks } from '../model/stack.ts';
+import { objectsIn } from '../model/stack.ts';
 
 type Renaming = readonly [former: KubeObject, now: KubeObject];
 
@@ -54,10 +54,7 @@ export async function renamedObjects(
 /** Pairs the objects of one kind that one template renders, in their order. */
 function renamingsOf(former: Input, now: Input | undefined): Renaming[] {
   const byTemplate = (input: Input | undefined): Map<string, KubeObject[]> =>
-    groupBy(
-      allStacks(input ? [input.root] : []).flatMap(({ objects }) => objects),
-      ({ type, origin }) => `${type} ${origin.file}`,
-    );
+    groupBy(objectsIn(input ? [input.root] : []), ({ type, origin }) => `${type} ${origin.file}`);
   const current = byTemplate(now);
   return [...byTemplate(former)].flatMap(([template, objects]) => {
     const others = current.get(template);

@@ -1,4 +1,4 @@
-import type { Manifest } from '../model/object.ts';
+import { typeOf, type Manifest } from '../model/object.ts';
 import { HELMFILE_RELEASE } from './gitops-types.ts';
 
 /** The `spec` of the object that stands for a release of a helmfile. The ledger stores it, so it holds no values. */
@@ -30,8 +30,8 @@ export type HelmfileReleaseSpec = {
   readonly skipped?: 'selector' | 'condition';
 };
 
-export function isHelmfileRelease({ group, kind }: Pick<Manifest, 'group' | 'kind'>): boolean {
-  return `${kind}.${group}` === HELMFILE_RELEASE;
+export function isHelmfileRelease(manifest: Pick<Manifest, 'group' | 'kind'>): boolean {
+  return typeOf(manifest) === HELMFILE_RELEASE;
 }
 
 /** Only the loader makes these objects, so the shape is not checked again. */

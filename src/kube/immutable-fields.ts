@@ -1,4 +1,5 @@
 import { isRecord, valueAt, type Json, type JsonObject, type Path } from '../model/json.ts';
+import { CRD } from './crd.ts';
 import { parseQuantity } from './quantity.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -23,7 +24,7 @@ const IMMUTABLE_FIELDS = new Map(
     'PriorityClass.scheduling.k8s.io': 'value preemptionPolicy',
     'RuntimeClass.node.k8s.io': 'handler',
     'IngressClass.networking.k8s.io': 'spec.controller',
-    'CustomResourceDefinition.apiextensions.k8s.io': 'spec.group spec.scope spec.names.kind spec.names.plural',
+    [CRD]: 'spec.group spec.scope spec.names.kind spec.names.plural',
   }).map(([type, fields]) => [type, fields.split(' ').map((field) => field.split('.'))]),
 );
 const FROZEN_DATA = [['data'], ['binaryData'], ['stringData'], ['immutable']];

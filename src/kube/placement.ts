@@ -66,3 +66,10 @@ export function placeLive(body: LiveObject, origin: Origin, destination?: Destin
   const metadata = { labels: labels ?? {}, annotations: annotations ?? {} };
   return place({ ...manifest, ...metadata }, destination ?? { namespace }, () => namespace !== '');
 }
+
+/** A Namespace that no manifest declares, and that the one at `origin` calls for. */
+export function namespaceObject(name: string, origin: Origin, destination: Destination): KubeObject {
+  const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+  const manifest = { ...groupVersionKindOf(body), namespace: '', name, labels: {}, annotations: {}, body, origin };
+  return place(manifest, destination, () => false);
+}

@@ -10,7 +10,7 @@ import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { DEFAULT_TIMEOUT } from '../model/duration.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
-import { allStacks, type StackId } from '../model/stack.ts';
+import { objectsIn, type StackId } from '../model/stack.ts';
 import { findingsJson } from '../report/findings-json.ts';
 import { outcomeJson } from '../report/outcome.ts';
 import { refusalJson, timedOutJson } from '../report/run.ts';
@@ -26,9 +26,11 @@ export const load: typeof Public.load = async (source) => {
   });
   throwIfAny(messages.problems);
   return {
-    objects: allStacks([root])
-      .flatMap(({ objects }) => objects)
-      .map((object) => ({ object: identityOf(object), ...object.origin, manifest: object.body })),
+    objects: objectsIn([root]).map((object) => ({
+      object: identityOf(object),
+      ...object.origin,
+      manifest: object.body,
+    })),
     unread: messages.unread.map(({ code, message, object, origin }) => {
       return { code, message, object: object && identityOf(object), ...origin };
     }),

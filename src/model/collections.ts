@@ -32,3 +32,8 @@ export function distinctBy<V>(values: Iterable<V>, keyOf: (value: V) => unknown)
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** The numbers from 0 to `size` - 1. */
+export function range(size: number): number[] {
+  return Array.from({ length: size }, (_, index) => index);
+}

@@ -127,3 +127,13 @@ export function identityIn(reference: Json | undefined, defaults: Partial<Identi
   const group = apiVersion === undefined ? field('group') : splitApiVersion(apiVersion).group;
   return { group, kind: field('kind'), namespace: field('namespace'), name: field('name') };
 }
+
+/** Returns a copy with these annotations in place of its own, in its body too. */
+export function withAnnotations(object: KubeObject, annotations: StringMap): KubeObject {
+  const metadata = { ...recordAt(object.body, 'metadata'), annotations };
+  return { ...object, annotations, body: { ...object.body, metadata } };
+}
+
+export function namespaceKey(name: string, cluster: string | undefined): string {
+  return keyOf({ cluster, group: '', kind: 'Namespace', namespace: '', name });
+}

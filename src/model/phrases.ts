@@ -6,6 +6,11 @@ export function listed(items: readonly string[], conjunction = 'and'): string {
   return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
 }
 
+/** `a, b, c and 2 more`. A single item past `most` is named, since that is no longer than to count it. */
+export function listedUpTo(items: readonly string[], most: number): string {
+  return listed(items.length > most + 1 ? [...items.slice(0, most), `${items.length - most} more`] : items);
+}
+
 export function pluralOfKind(kind: string): string {
   return /[^aeiou]y$/.test(kind)
     ? `${kind.slice(0, -1)}ies`
@@ -27,4 +32,9 @@ export function namesOf(objects: readonly Identity[], most = 6, withKinds = true
   return parts.length > 1 && kinds.length < shown.length
     ? `${parts.slice(0, -1).join(', ')}, and ${parts.at(-1)}`
     : listed(parts);
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  // toLocaleString would first load the locale data, which takes longer than a small check.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }

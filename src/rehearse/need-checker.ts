@@ -1,4 +1,4 @@
-import { groupBy, pushTo } from '../model/collections.ts';
+import { distinctBy, groupBy, pushTo } from '../model/collections.ts';
 import type { Guard, Need, NeedCondition, NeededState } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Needs } from '../needs/find-needs.ts';
@@ -64,7 +64,7 @@ export class NeedChecker {
   }
 
   #holds({ targets, count, state, survives }: Requirement): boolean {
-    const distinct = [...new Map(targets.map((target) => [target.key, target])).values()];
+    const distinct = distinctBy(targets, ({ key }) => key);
     const wasMetEarlier = (target: KubeObject): boolean =>
       survives === true && (state === 'gone' || (this.#stateOf(target.key)?.wasReady ?? false));
     const met = distinct.filter(

@@ -1,7 +1,7 @@
 import { EmbeddedCluster } from '../cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
 import { hasStatus } from '../cluster/port.ts';
-import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
+import { DATA_KINDS } from '../deployers/tideway/annotations.ts';
 import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { createLedgerNamespace } from '../engine/ledger/lock.ts';
@@ -60,7 +60,7 @@ async function runPhases(
     approve: ({ revision }) => void (entries = revision.entries),
     readiness: (knowledge) => simulation.readinessFor(knowledge, entries),
   };
-  const permissions = { adopt: true, allowDelete: DATA_TYPES.map((type) => type.split('.')[0]!) };
+  const permissions = { adopt: true, allowDelete: DATA_KINDS };
   const apply = async (desired: Desired, index: number): Promise<RunOutcome> => {
     const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
     for (const [name, cluster] of clusters) {

@@ -1,4 +1,4 @@
-import { DEPLOYERS } from '../deployers/index.ts';
+import { ALL_DEPLOYERS } from '../deployers/index.ts';
 import { identityOf, type Origin } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './text-format.ts';
@@ -7,7 +7,7 @@ import { plain, type Colours } from './text-format.ts';
 export const DEFAULT_WIDTH = 120;
 const MARGIN = 6;
 /** A deployer's reasons name it themselves. */
-const DEPLOYER_TITLES = Object.values(DEPLOYERS).map(({ title }) => title);
+const DEPLOYER_TITLES = ALL_DEPLOYERS.map(({ title }) => title);
 
 export function placeOf({ file, line }: Origin): string {
   return plain(`${file}:${line}`);

@@ -6,9 +6,8 @@ import { distinct, groupBy } from '../model/collections.ts';
 import { isLearned } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { nameOf, type Origin } from '../model/object.ts';
-import { listed } from '../model/phrases.ts';
+import { counted, listedUpTo } from '../model/phrases.ts';
 import { guessInWords, reorderingInWords } from './findings-wording.ts';
-import { counted } from './text-format.ts';
 
 export interface Item {
   readonly text: string;
@@ -18,10 +17,6 @@ export interface Item {
 
 const MOST_NAMED = 3;
 const MOST_EXTERNALS = 6;
-
-function someOf(names: readonly string[], most = MOST_NAMED): string {
-  return listed(names.length > most + 1 ? [...names.slice(0, most), `${names.length - most} more`] : names);
-}
 
 /** Adds remarks in one parenthesis. If the text ends in one, they go into that. */
 function withRemarks(text: string, remarks: readonly string[]): string {
@@ -58,7 +53,7 @@ export function withoutRepeats(findings: readonly ReviewedFinding[]): ReviewedFi
   };
   return [...groupBy(findings, causeOf).values()].map((same) => {
     const inputs = distinct(same.flatMap(({ input }) => input ?? []));
-    return { ...same[0]!, input: someOf(inputs, 1) || undefined };
+    return { ...same[0]!, input: listedUpTo(inputs, 1) || undefined };
   });
 }
 
@@ -88,7 +83,7 @@ export function unreadItem(note: Note): Item {
   const { change, changedFiles: files = [], message } = note;
   if (change === 'new') return { ...itemOf(note), text: `(new) ${message}` };
   if (files.length === 0) return itemOf(note);
-  return { ...itemOf(note), text: `The change to ${someOf(files)} was not checked. ${message}` };
+  return { ...itemOf(note), text: `The change to ${listedUpTo(files, MOST_NAMED)} was not checked. ${message}` };
 }
 
 /** One line for each code, unless there are so few notes that each can have its own. */
@@ -106,8 +101,8 @@ export function unreadItems(notes: readonly Note[], room: number): Item[] {
   if (unfetched.length < 2) return byCause(notes, room, unreadItem);
   const names = distinct(unfetched.flatMap(({ object, origin }) => (object ? nameOf(object) : (origin?.file ?? []))));
   const files = distinct(unfetched.flatMap(({ changedFiles = [] }) => changedFiles));
-  const change = files.length > 0 ? `The change to ${someOf(files)} was not checked. ` : '';
-  const text = `${change}${counted(unfetched.length, 'source')} have not been fetched, for ${someOf(names)}.`;
+  const change = files.length > 0 ? `The change to ${listedUpTo(files, MOST_NAMED)} was not checked. ` : '';
+  const text = `${change}${counted(unfetched.length, 'source')} have not been fetched, for ${listedUpTo(names, MOST_NAMED)}.`;
   const help = 'add --fetch, or give their folders under `charts` or `repositories` in tideway.yaml.';
   const others = notes.filter((note) => !unfetched.includes(note));
   return [...byCause(others, room - 1, unreadItem), { text, help }];
@@ -123,6 +118,6 @@ export function assumptionItems(assumed: readonly Note[]): Item[] {
   return [...groupBy(assumed, ({ code, external }) => `${code} ${!!external}`).values()].flatMap((notes): Item[] => {
     const names = distinct(notes.flatMap(({ external }) => external ?? []));
     if (names.length === 0) return byCause(notes, 1);
-    return [{ text: `${EXTERNALS.get(notes[0]!.code)}: ${someOf(names, MOST_EXTERNALS)}.` }];
+    return [{ text: `${EXTERNALS.get(notes[0]!.code)}: ${listedUpTo(names, MOST_EXTERNALS)}.` }];
   });
 }

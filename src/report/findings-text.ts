@@ -3,6 +3,7 @@ import type { Patch } from '../check/fixes/field-changes.ts';
 import { isFault } from '../check/phases/symptoms.ts';
 import { isEmpty, isNewFault, newPartOf, type Review, type ReviewedFinding } from '../check/review.ts';
 import { groupBy } from '../model/collections.ts';
+import { counted } from '../model/phrases.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
 import {
   adviceItems,
@@ -18,7 +19,7 @@ import {
   type Item,
 } from './findings-brief.ts';
 import { coverageInWords, findingNotes, foldedLines, summaryOf } from './findings-wording.ts';
-import { bulleted, capped, counted, plain, type Colours } from './text-format.ts';
+import { bulleted, capped, plain, type Colours } from './text-format.ts';
 
 export interface TextStyle {
   readonly colours: Colours;

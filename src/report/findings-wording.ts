@@ -6,8 +6,8 @@ import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
 import type { Guess } from '../model/graph.ts';
 import { describeUnseen } from '../kube/snapshot/snapshot.ts';
-import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
-import { counted, plain } from './text-format.ts';
+import { counted, listed, namesOf, pluralOfKind } from '../model/phrases.ts';
+import { plain } from './text-format.ts';
 
 /** Sums up a check in a word and a sentence. A check with unread sources is never `ok`. */
 export function summaryOf(review: Review): { word: string; sentence: string } {

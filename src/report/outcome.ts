@@ -7,7 +7,7 @@ import { fieldName } from '../kube/field-path.ts';
 import { groupBy } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
-import { listed, namesOf } from '../model/phrases.ts';
+import { listedUpTo, namesOf } from '../model/phrases.ts';
 import { declaredIn } from '../revision/entry.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
@@ -139,8 +139,7 @@ export function unappliedLines(values: readonly UnappliedValue[], colours: Colou
   const lines = groups.map((group) => {
     const { object, reason } = group[0]!;
     const fields = group.map(({ path }) => fieldName(path)).filter(Boolean);
-    const rest = fields.length - MOST_FIELDS_NAMED;
-    const named = listed(rest > 1 ? [...fields.slice(0, MOST_FIELDS_NAMED), `${rest} more`] : fields);
+    const named = listedUpTo(fields, MOST_FIELDS_NAMED);
     return plain(`  ${fullNameOf(object)}${named && `, ${named}`}: ${WHY[reason]}`);
   });
   return lines.length > 0

@@ -5,13 +5,13 @@ import { maskerWith } from '../engine/prepare/run-maskers.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
 import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
-import { namesOf } from '../model/phrases.ts';
+import { counted, namesOf } from '../model/phrases.ts';
 import type { Dependent } from '../revision/deletion-policy.ts';
 import { chainJson, placeOf } from './chain.ts';
 import { diffOf } from './diff.ts';
 import { unappliedJson, unappliedLines } from './outcome.ts';
 import { renderedLaterJson, renderedLaterLines } from './releases.ts';
-import { counted, plain, type Colours } from './text-format.ts';
+import { plain, type Colours } from './text-format.ts';
 
 const ACTION_COLOURS = {
   create: 'green',

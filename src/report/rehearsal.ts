@@ -1,7 +1,8 @@
 import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, nameOf } from '../model/object.ts';
-import { counted, plain, type Colours } from './text-format.ts';
+import { counted } from '../model/phrases.ts';
+import { plain, type Colours } from './text-format.ts';
 import { rowsOf, timelineOf } from './timeline.ts';
 
 const BAR_WIDTH = 32;

@@ -6,12 +6,13 @@ import type { Cure, Deadlocked, PreparedRun, Warning } from '../engine/prepare/p
 import type { LogTail, RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
+import { counted } from '../model/phrases.ts';
 import type { StackId } from '../model/stack.ts';
 import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, DEFAULT_WIDTH, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines, unexaminedLines } from './diagnosis.ts';
 import { messageLines, WHOLE, type Layout } from './layout.ts';
-import { counted, plain, quotedLines, type Colours } from './text-format.ts';
+import { plain, quotedLines, type Colours } from './text-format.ts';
 
 const EVENT_COLOURS = {
   applied: 'cyan',

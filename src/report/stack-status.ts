@@ -2,9 +2,10 @@ import type { PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { StackStatus } from '../engine/stack-status.ts';
 import { chartLabel, type Chart } from '../model/chart-release.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
+import { counted } from '../model/phrases.ts';
 import { releasesOf } from './releases.ts';
 import { statusJson } from './run.ts';
-import { capped, counted, plain, table } from './text-format.ts';
+import { capped, plain, table } from './text-format.ts';
 
 const MOST_FIELDS_NAMED = 3;
 const MOST_CHARTS_NAMED = 2;

@@ -1,8 +1,9 @@
 import type { RunOutcome } from '../engine/run.ts';
 import type { LogTail } from '../engine/walk/run-events.ts';
 import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
+import { counted } from '../model/phrases.ts';
 import { explanationJson, logLines } from './run.ts';
-import { counted, plain, type Colours } from './text-format.ts';
+import { plain, type Colours } from './text-format.ts';
 
 interface TestResult {
   readonly object: KubeObject;

@@ -19,11 +19,6 @@ export function quotedLines(text: string, margin = '  '): string[] {
   return text.split(/\r?\n/).map((line) => plain(margin + line).trimEnd());
 }
 
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  // toLocaleString would first load the locale data, which takes longer than a small check.
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
-}
-
 export function table(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
   for (const row of rows)

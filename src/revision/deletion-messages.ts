@@ -3,7 +3,7 @@ import { CRD } from '../kube/crd.ts';
 import { adviseFlags, type Advise } from '../model/advice.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { listed, namesOf } from '../model/phrases.ts';
+import { listed, listedUpTo, namesOf } from '../model/phrases.ts';
 import { isContainer, type DeletionCause, type KeepReason, type Refusal, type Unlisted } from './deletion-policy.ts';
 import type { Entry } from './entry.ts';
 
@@ -66,8 +66,7 @@ const DOING: Readonly<Record<DeletionCause, string>> = {
 export function describeUnlisted(unlisted: readonly Unlisted[]): string {
   const clauses = [...groupBy(unlisted, ({ why }) => why)].map(([why, members]) => {
     const names = distinct(members.map(({ what }) => what));
-    const rest = names.length - MOST_NAMED;
-    const what = listed(rest > 1 ? [...names.slice(0, MOST_NAMED), `${rest} more`] : names);
+    const what = listedUpTo(names, MOST_NAMED);
     if (why === 'not-served') return `no version of ${what} is served`;
     return why === 'forbidden' ? `you may not list ${what}` : `the server cannot list ${what}`;
   });

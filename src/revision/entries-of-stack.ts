@@ -3,10 +3,10 @@ import { isInCrdsFolder } from '../deployers/helm/annotations.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { APPLICATION, isHelmRelease, isOwner } from '../kube/gitops-types.ts';
 import { isHelmfileRelease, releaseSpecOf } from '../kube/helmfile-release.ts';
-import { place } from '../kube/placement.ts';
+import { namespaceObject } from '../kube/placement.ts';
 import { groupBy } from '../model/collections.ts';
 import { valueAt } from '../model/json.ts';
-import { keyOf, type KubeObject } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
 import type { Entry } from './entry.ts';
 
@@ -62,11 +62,10 @@ function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {
   return allStacks([root]).flatMap(({ owner, namespace: name, objects }) => {
     // A release may have its first objects only at its turn.
     if (!owner || !createsNamespace(owner) || (objects.length === 0 && !isLocalRelease(owner))) return [];
-    const identity = { cluster: objects[0]?.cluster, group: '', kind: 'Namespace', namespace: '', name };
-    if (declared.size === declared.add(keyOf(identity)).size) return [];
-    const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-    const manifest = { ...identity, version: 'v1', labels: {}, annotations: {}, body, origin: owner.origin };
-    return { object: place(manifest, { ...identity, namespace: root.namespace }, () => false), ensured: true };
+    const object = namespaceObject(name, owner.origin, { cluster: objects[0]?.cluster, namespace: root.namespace });
+    if (declared.has(object.key)) return [];
+    declared.add(object.key);
+    return { object, ensured: true };
   });
 }
 

@@ -1,13 +1,10 @@
 // What an early hook needs, and the rollout that must keep waiting for it.
-import type { RemedyInput } from '../../deployers/contract/deployer.ts';
 import { hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { isOwner } from '../../kube/gitops-types.ts';
 import { cached, groupBy } from '../../model/collections.ts';
-import type { Need } from '../../model/need.ts';
+import type { Facts, Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
-
-type Knowledge = RemedyInput['plan']['input']['knowledge'];
 
 const needsBySubject = new WeakMap<readonly Need[], Map<KubeObject, Need[]>>();
 
@@ -20,7 +17,7 @@ export function rollsOut(object: KubeObject): boolean {
  * Returns all that the objects need in order to come up, directly or not. A guess counts too, unless it is about a
  * workload, since other objects lose nothing by coming early.
  */
-export function prerequisitesOf(objects: readonly KubeObject[], { needs }: Knowledge): Set<KubeObject> {
+export function prerequisitesOf(objects: readonly KubeObject[], { needs }: Facts): Set<KubeObject> {
   const bySubject = cached(needsBySubject, needs, () =>
     groupBy(
       needs.filter(({ to, state }) => to !== 'delete' && state !== 'gone'),

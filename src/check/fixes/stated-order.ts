@@ -1,7 +1,7 @@
 // Remedies that take back an order which the author stated. What a change has added goes first.
 import type { ProposeEdits, RemedyInput } from '../../deployers/contract/deployer.ts';
 import { annotate, removeAnnotation, setting, type Edit } from '../../deployers/contract/edit.ts';
-import { compareText, distinct, distinctBy } from '../../model/collections.ts';
+import { cached, compareText, distinct, distinctBy } from '../../model/collections.ts';
 import { listAt, textAt, toJsonText, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { objectsIn, type Stack } from '../../model/stack.ts';
@@ -15,8 +15,7 @@ const DEPENDS_ON = ['spec', 'dependsOn'];
 const indexes = new WeakMap<Stack, Map<string, KubeObject>>();
 
 function formerOf({ key }: KubeObject, before: Stack): KubeObject | undefined {
-  if (!indexes.has(before)) indexes.set(before, new Map(objectsIn([before]).map((object) => [object.key, object])));
-  return indexes.get(before)!.get(key);
+  return cached(indexes, before, () => new Map(objectsIn([before]).map((object) => [object.key, object]))).get(key);
 }
 
 export function isUnchanged(object: KubeObject, before: Stack): boolean {

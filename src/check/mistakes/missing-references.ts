@@ -1,6 +1,6 @@
 // Finds the names in Flux's dependsOn, sourceRef and chartRef that no object has.
 import { HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-types.ts';
-import { distinct, groupBy } from '../../model/collections.ts';
+import { cached, distinct, groupBy } from '../../model/collections.ts';
 import { listAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import { fullNameOf, keyOf, nameOf, originOf, type Identity, type KubeObject } from '../../model/object.ts';
 import { nearestTo } from '../../model/spelling.ts';
@@ -73,7 +73,7 @@ export function missingReferences(tree: LoadedTree, now: Revision, before: Revis
 const names = new WeakMap<LoadedTree, Names>();
 
 function namesIn(tree: LoadedTree): Names {
-  if (!names.has(tree)) {
+  return cached(names, tree, () => {
     const objects = objectsIn([tree.root]).filter(({ group }) => group.endsWith('.fluxcd.io'));
     const keys = new Set(objects.map(({ key }) => key));
     // A loose object that names no namespace is in whichever it is applied to.
@@ -81,9 +81,8 @@ function namesIn(tree: LoadedTree): Names {
     const isLooselyMet = ({ object, target }: Reference): boolean =>
       (loose.has(object) ? objects : [...loose]).some(({ kind, name }) => kind === target.kind && name === target.name);
     const dangling = objects.flatMap(referencesOf).filter((one) => !keys.has(keyOf(one.target)) && !isLooselyMet(one));
-    names.set(tree, { objects, keys, dangling });
-  }
-  return names.get(tree)!;
+    return { objects, keys, dangling };
+  });
 }
 
 function referencesOf(object: KubeObject): Reference[] {

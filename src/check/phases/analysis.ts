@@ -5,7 +5,7 @@ import type { Snapshot } from '../../kube/snapshot/snapshot.ts';
 import { STORAGE_CLASS } from '../../kube/volumes.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
-import { keyOf } from '../../model/object.ts';
+import { namespaceKey } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, declarationsIn, objectsIn, type Declaration, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
@@ -75,9 +75,7 @@ export function checkedTreeOf(
 function namespacesOf(installed: ReadonlyMap<string, readonly Declaration[]>): string[] {
   return [...installed.values()]
     .flat()
-    .flatMap(({ object: { cluster, namespace: name } }) =>
-      name ? keyOf({ cluster, group: '', kind: 'Namespace', namespace: '', name }) : [],
-    );
+    .flatMap(({ object: { cluster, namespace: name } }) => (name ? namespaceKey(name, cluster) : []));
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */

@@ -7,6 +7,7 @@ import type { Plan } from '../../graph/plan.ts';
 import { APPLICATION, HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { isRetained } from '../../kube/volumes.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { awaitReopening, orderReason, type EventId, type Guess } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { declarationsIn, isSameStack, type Move } from '../../model/stack.ts';
@@ -32,7 +33,7 @@ export function lostObjects(analysis: PhaseAnalysis): Symptom[] {
     if (loss.rival && !harmful.has(loss)) return [];
     return symptomOfLoss(analysis, loss, harmless.has(loss) ? 'race' : 'deadlock');
   });
-  return [...new Map(symptoms.toReversed().map((symptom) => [symptom.needer.key, symptom])).values()].reverse();
+  return distinctBy(symptoms, ({ needer }) => needer.key);
 }
 
 /** Whether deleting the object loses what no manifest can bring back. */

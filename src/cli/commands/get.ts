@@ -1,8 +1,9 @@
 import { objectsDeclaredIn, releaseIn, storedRevision } from '../../app/get.ts';
+import { counted } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { RevisionMasker } from '../../report/masked-revision.ts';
-import { counted, quotedLines } from '../../report/text-format.ts';
+import { quotedLines } from '../../report/text-format.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { StackFlags } from '../options/flags.ts';
 import { printJson, printManifests, printResult, printWarning } from '../terminal/output.ts';

@@ -1,6 +1,7 @@
 import { init } from '../../app/init/init.ts';
+import { counted } from '../../model/phrases.ts';
 import { WORKFLOW } from '../../report/ci-workflow.ts';
-import { capped, counted, plain, table } from '../../report/text-format.ts';
+import { capped, plain, table } from '../../report/text-format.ts';
 import type { FormatFlag } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 

@@ -3,9 +3,9 @@ import { observe } from '../../learn/observe/observe.ts';
 import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { findConfig } from '../../load/config/config.ts';
 import { LoadMessages } from '../../load/result/result.ts';
+import { counted } from '../../model/phrases.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { learnedRulesText } from '../../report/learned-rules.ts';
-import { counted } from '../../report/text-format.ts';
 import type { ExperimentFlags } from '../options/flags.ts';
 import { printWarning } from '../terminal/output.ts';
 

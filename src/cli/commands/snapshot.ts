@@ -3,7 +3,7 @@ import { takeSnapshot } from '../../engine/clients/take-snapshot.ts';
 import { describeUnseen } from '../../kube/snapshot/snapshot.ts';
 import { snapshotText } from '../../load/config/snapshot-file.ts';
 import { replaceFile } from '../../load/files/replace-file.ts';
-import { counted } from '../../report/text-format.ts';
+import { counted } from '../../model/phrases.ts';
 import { printWarning } from '../terminal/output.ts';
 
 const MOST_NAMED = 5;

@@ -3,10 +3,10 @@ import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { OperationOptions } from '../../engine/operations.ts';
 import { deletionsOf, type PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';
-import { namesOf } from '../../model/phrases.ts';
+import { counted, namesOf } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';
 import { warningLines } from '../../report/run.ts';
-import { capped, coloursFor, counted, plain } from '../../report/text-format.ts';
+import { capped, coloursFor, plain } from '../../report/text-format.ts';
 
 const NAMES_SHOWN = 20;
 

@@ -3,7 +3,8 @@ import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { LoadMessages } from '../../load/result/result.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
-import { recordAt, type Json } from '../../model/json.ts';
+import type { Json } from '../../model/json.ts';
+import { withAnnotations } from '../../model/object.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
@@ -57,7 +58,5 @@ export function desiredOf(
 function keepingOwnNamespace(entry: Entry, { metadata, spec }: Composition): Entry {
   const { object } = entry;
   if (spec.kubeConfig || object.type !== 'Namespace' || object.name !== metadata.namespace) return entry;
-  const annotations = { ...object.annotations, [KEEP]: 'true' };
-  const body = { ...object.body, metadata: { ...recordAt(object.body, 'metadata'), annotations } };
-  return { ...entry, object: { ...object, annotations, body } };
+  return { ...entry, object: withAnnotations(object, { ...object.annotations, [KEEP]: 'true' }) };
 }

@@ -2,10 +2,10 @@ import { isPreexisting, type ObjectLifecycle, type Preflight, type WriteSettings
 import type { Plan } from '../../graph/plan.ts';
 import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
-import { compareText } from '../../model/collections.ts';
+import { compareText, distinct } from '../../model/collections.ts';
 import { DropOrder, orderReason, type BarrierName, type EventId } from '../../model/graph.ts';
 import { listAt, valueAt } from '../../model/json.ts';
-import { keyOf, type KubeObject } from '../../model/object.ts';
+import { namespaceKey, type KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { OwnerReadiness } from '../contract/deployer.ts';
@@ -94,8 +94,7 @@ export class Sync {
 
   #createNamespace(): void {
     const { objects, owner, namespace: name } = this.#stack;
-    const key = keyOf({ cluster: objects[0]?.cluster, group: '', kind: 'Namespace', namespace: '', name });
-    const declared = this.#plan.objectWithKey(key);
+    const declared = this.#plan.objectWithKey(namespaceKey(name, objects[0]?.cluster));
     // A Namespace that is being pruned is there already, so CreateNamespace does nothing for it.
     if (!declared || this.#plan.existing(declared)) return;
     if (!(syncOption('CreateNamespace', undefined, owner) === 'true' || objects.includes(declared))) return;
@@ -265,7 +264,7 @@ function pruneTasks(
   // An automated sync refuses to prune everything.
   const mayEmpty = !owner || valueAt(owner.body, 'spec', 'syncPolicy', 'automated', 'allowEmpty') === true;
   if (objects.length === 0 || (stack.objects.length === 0 && !mayEmpty)) return [];
-  const waves = [...new Set(objects.map(waveOf))].sort((a, b) => b - a);
+  const waves = distinct(objects.map(waveOf)).sort((a, b) => b - a);
   const highest = writes.reduce((most, task) => (task.phase === SYNC ? Math.max(most, task.wave) : most), waves[0]!);
   return objects.map((object) => {
     const inRow = waves.at(-1)! + waves.indexOf(waveOf(object)) / waves.length;

@@ -1,7 +1,7 @@
 import { withField } from '../../kube/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
-import { recordAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
+import type { Json, JsonObject, Path } from '../../model/json.ts';
+import { annotationList, withAnnotations, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import type { Stack } from '../../model/stack.ts';
 
@@ -30,7 +30,7 @@ export function describeSetting(sets: string): { says: string; sets: string } {
 
 export function annotate(object: KubeObject, key: string, value: string | number): Edit {
   const written = /^([-+]?\d+|true|false)$/.test(`${value}`) ? `"${value}"` : value;
-  const change = withAnnotations((all) => [...Object.entries(all), [key, `${value}`]]);
+  const change = (copy: KubeObject): KubeObject => withAnnotations(copy, { ...copy.annotations, [key]: `${value}` });
   return { object, field: key, ...describeSetting(`${key}: ${written}`), change };
 }
 
@@ -43,18 +43,11 @@ export function addToAnnotation(object: KubeObject, key: string, entry: string):
 
 /** Removes the annotation, and any `others`, which the wording leaves out. */
 export function removeAnnotation(object: KubeObject, key: string, ...others: string[]): Edit {
-  const change = withAnnotations((all) =>
-    Object.entries(all).filter(([name]) => name !== key && !others.includes(name)),
-  );
-  return { object, field: key, says: `remove ${key} from %`, change };
-}
-
-function withAnnotations(change: (annotations: StringMap) => [string, string][]): (object: KubeObject) => KubeObject {
-  return (object) => {
-    const annotations = Object.fromEntries(change(object.annotations));
-    const metadata = { ...recordAt(object.body, 'metadata'), annotations };
-    return { ...object, annotations, body: { ...object.body, metadata } };
+  const change = (copy: KubeObject): KubeObject => {
+    const kept = Object.entries(copy.annotations).filter(([name]) => name !== key && !others.includes(name));
+    return withAnnotations(copy, Object.fromEntries(kept));
   };
+  return { object, field: key, says: `remove ${key} from %`, change };
 }
 
 export function setting(path: Path, value: Json): (object: KubeObject) => KubeObject {

@@ -1,5 +1,5 @@
 import type { Plan } from '../../graph/plan.ts';
-import { cached, pushTo } from '../../model/collections.ts';
+import { cached, pushTo, range } from '../../model/collections.ts';
 import { DropOrder, orderReason, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { breakCycles } from '../../prove/break-cycles.ts';
@@ -99,7 +99,7 @@ function cyclicEdges(count: number, edges: readonly Edge[], membersOf: (rule: Ch
       edge,
     ]),
   );
-  const everything = Array.from({ length: count }, (_, index) => index);
-  const { dropped } = breakCycles(new GateIndex(size, [...edgeOf.keys()]), everything);
+
+  const { dropped } = breakCycles(new GateIndex(size, [...edgeOf.keys()]), range(count));
   return new Set(dropped.map(({ gate }) => edgeOf.get(gate)!));
 }

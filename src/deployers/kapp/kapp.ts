@@ -2,6 +2,7 @@ import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
+import { API_SERVICE } from '../../kube/webhooks.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
@@ -95,7 +96,7 @@ function whenConverged(plan: Plan, lifecycle: ObjectLifecycle, configs: readonly
     .some((rule) => matchesAnyOf(rule, lifecycle.object));
   const isAwaited =
     (makesPods(type) && /^(Pod|Job\.batch|.*\.apps)$/.test(type)) ||
-    [CRD, 'APIService.apiregistration.k8s.io'].includes(type) ||
+    [CRD, API_SERVICE].includes(type) ||
     /\b(kappctrl\.k14s\.io|packaging\.carvel\.dev)\//.test(textAt(lifecycle.object.body, 'apiVersion') ?? '');
   return (isAwaited || hasWaitRule) && !('kapp.k14s.io/disable-wait' in annotations)
     ? plan.ready(lifecycle)

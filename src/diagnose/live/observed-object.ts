@@ -1,6 +1,7 @@
 import type { GroupKind } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { placeLive } from '../../kube/placement.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { groupKindOf, type Identity, type KubeObject } from '../../model/object.ts';
 
 /** The result of reading one object, in the form that needs and deployers accept. */
@@ -42,9 +43,7 @@ export function isSecret({ group, kind }: GroupKind): boolean {
 
 /** Lists the subject first, and then every other object once. */
 export function withSubjectFirst(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
-  const byKey = new Map([[subject.key, subject]]);
-  for (const other of others) if (other && !byKey.has(other.key)) byKey.set(other.key, other);
-  return [...byKey.values()];
+  return distinctBy([subject, ...others.filter((other) => other !== undefined)], ({ key }) => key);
 }
 
 function withoutValues({ apiVersion, kind, metadata }: LiveObject): LiveObject {

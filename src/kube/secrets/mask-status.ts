@@ -1,5 +1,6 @@
-import { isRecord, listAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isRecord, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../live-object.ts';
+import { containerStatusesOf } from '../pods.ts';
 import type { Masker } from './mask.ts';
 
 const MESSAGE_FIELDS = /(messages?|msg|description|errors?)$/i;
@@ -29,13 +30,11 @@ export function withMaskedStatus(live: LiveObject, mask: Masker, knowsAllSecrets
 
 /** Whether a pod's status quotes a container or its runtime, which have seen the pod's Secrets. */
 export function quotesContainer(pod: LiveObject): boolean {
-  return ['initContainerStatuses', 'containerStatuses']
-    .flatMap((field) => listAt(pod, 'status', field))
-    .some(
-      (status) =>
-        textAt(status, 'state', 'terminated', 'message') ||
-        /^(CreateContainerError|RunContainerError|\w+HookError)$/.test(
-          textAt(status, 'state', 'waiting', 'reason') ?? '',
-        ),
-    );
+  return containerStatusesOf(pod).some(
+    (status) =>
+      textAt(status, 'state', 'terminated', 'message') ||
+      /^(CreateContainerError|RunContainerError|\w+HookError)$/.test(
+        textAt(status, 'state', 'waiting', 'reason') ?? '',
+      ),
+  );
 }

@@ -1,8 +1,8 @@
+import { range } from '../../model/collections.ts';
 import type { EventId } from '../../model/graph.ts';
 import {
   appliedEvent,
   objectOf,
-  range,
   readyEvent,
   type DeletionResult,
   type DeletionTrial,

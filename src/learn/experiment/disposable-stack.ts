@@ -7,13 +7,13 @@ import { readLiveObjects } from '../../engine/clients/live-objects.ts';
 import type { Requests } from '../../engine/clients/requests.ts';
 import { scopeResolver } from '../../engine/clients/resolve-scopes.ts';
 import { withoutField } from '../../kube/field-path.ts';
-import { place } from '../../kube/placement.ts';
+import { namespaceObject } from '../../kube/placement.ts';
 import { claimPrefixesOf, claimsDeletedWith } from '../../kube/stateful-set.ts';
 import { distinct, distinctBy } from '../../model/collections.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { recordAt } from '../../model/json.ts';
-import { fullNameOf, type KubeObject, type Origin, type StringMap } from '../../model/object.ts';
+import { fullNameOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { isOwnedByStack, owningStackIdOf, stackKeyOf } from '../../revision/ownership.ts';
@@ -47,7 +47,7 @@ export async function disposableStack(requests: Requests, id: StackId, input: De
   const objects = distinctBy(declared.filter(isInstalled), ({ key }) => key).map(disposable);
   const namespaces = distinct([id.namespace, ...objects.map(({ home }) => home)])
     .filter((name) => !objects.some((object) => object.type === 'Namespace' && object.name === name))
-    .flatMap((name) => objects.slice(0, 1).map(({ origin }) => namespaceObject(name, origin)));
+    .flatMap((name) => objects.slice(0, 1).map(({ origin }) => namespaceObject(name, origin, { namespace: name })));
 
   const found = await readLiveObjects(requests, [...objects, ...namespaces], () => false);
   // A run that was killed before it wrote its ledger leaves only the ledger's Namespace, which bears its mark.
@@ -107,10 +107,4 @@ async function takenClaims(requests: Requests, set: KubeObject): Promise<Problem
     .map(({ metadata }) => metadata.name)
     .filter(claimsDeletedWith(set.body))
     .map((name) => problemAt(set.origin, `PersistentVolumeClaim ${name} of ${fullNameOf(set)} is already there`));
-}
-
-function namespaceObject(name: string, origin: Origin): KubeObject {
-  const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-  const identity = { group: '', version: 'v1', kind: 'Namespace', namespace: '', name };
-  return place({ ...identity, labels: {}, annotations: {}, body, origin }, { namespace: name }, () => false);
 }

@@ -8,6 +8,7 @@ import { deleteStack } from '../../engine/operations.ts';
 import { prepareApply } from '../../engine/prepare/prepare-apply.ts';
 import { prepareStored } from '../../engine/prepare/prepare-stored.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
+import { range } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -19,7 +20,6 @@ import { DeletionSearch } from './search/deletion-search.ts';
 import { InstallSearch } from './search/install-search.ts';
 import {
   appliedEvent,
-  range,
   readyEvent,
   type DeletionTrial,
   type FoundNeed,

@@ -1,11 +1,12 @@
 // Puts what is known of the objects into the numbers by which the search knows them.
+import { range } from '../../model/collections.ts';
 import type { Gate, Reason } from '../../model/graph.ts';
 import type { Facts, Guard, Need, NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 import type { Held } from './search/deletion-search.ts';
-import { appliedEvent, range, readyEvent } from './search/trials.ts';
+import { appliedEvent, readyEvent } from './search/trials.ts';
 
 const OWN_STEPS: Reason = { kind: 'step', because: 'It is applied before it is ready.', imposedBy: 'Kubernetes' };
 

@@ -4,6 +4,7 @@ import { Requests } from '../../engine/clients/requests.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { buildRunGraph, type RunGraph } from '../../engine/prepare/run-graph.ts';
 import { Walk } from '../../engine/walk/walk.ts';
+import { range } from '../../model/collections.ts';
 import type { EventId } from '../../model/graph.ts';
 import { anyOf, type Need } from '../../model/need.ts';
 import { fullNameOf } from '../../model/object.ts';
@@ -11,7 +12,7 @@ import { listed } from '../../model/phrases.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
 import { KnownNeeds } from './known-needs.ts';
 import { LEARNED } from './search/install-evidence.ts';
-import { isReadyEvent, objectOf, range, type FoundNeed } from './search/trials.ts';
+import { isReadyEvent, objectOf, type FoundNeed } from './search/trials.ts';
 import { TrialObjects, type Pass } from './trial-objects.ts';
 
 /** How long nothing may happen before a wait is given up that is expected to end, such as one for pods to stop. */

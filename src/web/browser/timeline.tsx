@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { formatDuration } from '../../model/duration.ts';
+import { counted } from '../../model/phrases.ts';
 import type { Report, TimelineBar, TimelineChart } from '../data/page-data.ts';
 import { moveFocus } from './common/keyboard.ts';
 import { PhaseSwitch } from './common/phase-switch.tsx';
 import { hrefOf, type Route } from './common/route.ts';
 import { useStored } from './common/stored.ts';
-import { classes, countLabel, ObjectName, Paged, Prose, StateLabel } from './common/widgets.tsx';
+import { classes, ObjectName, Paged, Prose, StateLabel } from './common/widgets.tsx';
 
 const BASES = {
   simulated: 'Simulated. The order is real, and the durations are made up.',
@@ -81,10 +82,10 @@ function Figures({ chart }: { chart: TimelineChart }): VNode {
     <div class="figures">
       <p class="panel">
         <b>{formatDuration(duration)}</b> {mark}
-        <span>{isComplete ? `for ${countLabel(bars.length, 'object')}` : 'so far, and not finished'}</span>
+        <span>{isComplete ? `for ${counted(bars.length, 'object')}` : 'so far, and not finished'}</span>
       </p>
       <p class="panel">
-        <b>{countLabel(criticalPath.length, 'object')}</b>
+        <b>{counted(criticalPath.length, 'object')}</b>
         <span>on the critical path, which sets that time</span>
       </p>
       {lostToWaves !== undefined && (

@@ -3,7 +3,7 @@ import type { Reordering } from '../../check/findings/order-changes.ts';
 import { isFault } from '../../check/phases/symptoms.ts';
 import type { Review, ReviewedFinding } from '../../check/review.ts';
 import { effectiveEdits } from '../../deployers/contract/edit.ts';
-import { distinct, groupBy } from '../../model/collections.ts';
+import { distinct, distinctBy } from '../../model/collections.ts';
 import { barrierLabel, type Phase } from '../../model/graph.ts';
 import { annotationPlace, nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { findingNotes, reorderingInWords, summaryOf } from '../../report/findings-wording.ts';
@@ -68,7 +68,7 @@ function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder): PageFi
     picture: view.picture.id,
     ...chainOnCards({ chain, isLoop, isUnordered: kind === 'race' || kind === 'unproven' }, cardOf),
     remarks: [...findingNotes(finding), ...(accepted ? [`accepted: ${accepted.reason}`] : [])],
-    edits: [...groupBy(edits, ({ place }) => place).values()].map(([first]) => first!),
+    edits: distinctBy(edits, ({ place }) => place),
   };
 }
 

@@ -1,5 +1,5 @@
 import { START } from '../../graph/lifecycle.ts';
-import { cached, distinct, groupBy } from '../../model/collections.ts';
+import { cached, distinct, distinctBy } from '../../model/collections.ts';
 import { isPruneStep, type EventId, type Gate, type Graph, type Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import {
@@ -179,7 +179,7 @@ function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void 
 
     // An object that is written twice is still one object.
     const others = inputs.flatMap(cardsBehind).filter((other) => other !== card);
-    const on = [...groupBy(others, (other) => picture.cards[other]!.id).values()].map(([first]) => first!);
+    const on = distinctBy(others, (other) => picture.cards[other]!.id);
     // A deletion is shown in its own step only, and not also in the step that began the teardown.
     if (
       gate.reasonFor &&

@@ -1,7 +1,8 @@
 // Runs the search alone, on trials whose outcomes are worked out from the hidden needs. No cluster takes part.
 import { DeletionSearch } from '../../../src/learn/experiment/search/deletion-search.ts';
 import { InstallSearch } from '../../../src/learn/experiment/search/install-search.ts';
-import { appliedEvent, range, readyEvent, type Trials } from '../../../src/learn/experiment/search/trials.ts';
+import { appliedEvent, readyEvent, type Trials } from '../../../src/learn/experiment/search/trials.ts';
+import { range } from '../../../src/model/collections.ts';
 import { settled, type HiddenStack } from './hidden-stack.ts';
 
 export async function searchOnModel({ kinds, needs, held = [] }: HiddenStack) {

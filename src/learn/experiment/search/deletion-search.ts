@@ -1,6 +1,6 @@
-import { cached } from '../../../model/collections.ts';
+import { cached, range } from '../../../model/collections.ts';
 import { smallestSet } from './smallest-set.ts';
-import { range, type DeletionResult, type FoundNeed, type Trials, type Undecided } from './trials.ts';
+import type { DeletionResult, FoundNeed, Trials, Undecided } from './trials.ts';
 
 /** An object with an operator's finalizer. */
 export interface Held {

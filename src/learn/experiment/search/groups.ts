@@ -1,5 +1,5 @@
 // Chooses the objects that a trial withholds together.
-import { range } from './trials.ts';
+import { range } from '../../../model/collections.ts';
 
 /**
  * `odds[goal][object]` is the chance that the goal sticks without the object. A trial tells most about a goal whose

@@ -1,3 +1,4 @@
+import { range } from '../../../model/collections.ts';
 import type { EventId } from '../../../model/graph.ts';
 import { mostTellingGroup, shuffled } from './groups.ts';
 import { InstallEvidence, type InstallSetup } from './install-evidence.ts';
@@ -6,7 +7,6 @@ import {
   appliedEvent,
   isReadyEvent,
   objectOf,
-  range,
   type FoundNeed,
   type InstallTrial,
   type Trials,

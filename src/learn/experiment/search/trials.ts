@@ -57,7 +57,3 @@ export interface Undecided {
   /** What it stuck without, if that was narrowed down. */
   readonly without: readonly number[];
 }
-
-export function range(size: number): number[] {
-  return Array.from({ length: size }, (_, index) => index);
-}

@@ -1,12 +1,13 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { counted } from '../../../model/phrases.ts';
 import type { PageFinding, PhaseView, Report } from '../../data/page-data.ts';
 import { FindingBody, FindingTitle } from '../common/finding.tsx';
 import { useKeys } from '../common/keyboard.ts';
 import { PhaseSwitch } from '../common/phase-switch.tsx';
 import { findingRoute, hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
 import { useStored } from '../common/stored.ts';
-import { Banner, capitalised, countLabel, Icon } from '../common/widgets.tsx';
+import { Banner, capitalised, Icon } from '../common/widgets.tsx';
 import { findingArrows, waitArrows, type Arrow } from './arrows.ts';
 import { Canvas } from './canvas.tsx';
 import { visibleSections, type Folding } from './folding.ts';
@@ -82,7 +83,7 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
             <PhaseSwitch pictures={pictures} route={route} />
             <span class="aside basis">
               {objectCountOf(picture)}
-              {undrawn > 0 && ` · ${countLabel(undrawn, 'wait')} not drawn: select an object to see its own`}
+              {undrawn > 0 && ` · ${counted(undrawn, 'wait')} not drawn: select an object to see its own`}
               {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
             </span>
             {finding && findings.length > 1 && (
@@ -128,8 +129,8 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
 
 function objectCountOf({ objects, cards }: PhaseView): string {
   const { inPhase = cards.length, inInput = inPhase } = objects ?? {};
-  if (inPhase >= inInput) return countLabel(inPhase, 'object');
-  return `${inPhase.toLocaleString('en')} of ${countLabel(inInput, 'object')} in this phase`;
+  if (inPhase >= inInput) return counted(inPhase, 'object');
+  return `${inPhase.toLocaleString('en')} of ${counted(inInput, 'object')} in this phase`;
 }
 
 function Headline({ finding }: { finding: PageFinding }): VNode {
@@ -148,7 +149,7 @@ function Headline({ finding }: { finding: PageFinding }): VNode {
     return (
       <Banner tone={tone} label="Finding" title={`Fixed: ${message}`} text={`Before the change: ${steps[0]?.text}.`} />
     );
-  const loop = isLoop && cards.length > 1 ? `: ${countLabel(cards.length, 'object')} wait for each other` : '';
+  const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
   // The first step is the need. What contradicts it is a wait between two steps, or else the link that closes the
   // cycle.
   const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { groupBy } from '../../../model/collections.ts';
 import { nameOf } from '../../../model/object.ts';
-import { pluralOfKind } from '../../../model/phrases.ts';
+import { counted, pluralOfKind } from '../../../model/phrases.ts';
 import type { Card, CardState } from '../../data/page-data.ts';
 import { hrefOf } from '../common/route.ts';
-import { classes, countLabel, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
+import { classes, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
 import type { Box, GraphRow } from './layout.ts';
 import { useOrder } from './order-context.ts';
 
@@ -45,7 +45,7 @@ export function RowView({ row, isFirst }: { row: GraphRow; isFirst: boolean }): 
                 !
               </span>
             )}
-            <span class="size" title={countLabel(size, 'object')}>
+            <span class="size" title={counted(size, 'object')}>
               {size.toLocaleString('en')}
             </span>
           </button>
