@@ -75,9 +75,9 @@ export function fromJsonText(text: string): Json {
   ) as Json;
 }
 
-/** The API server reads an apply, and Helm its values, as YAML, which refuses or folds some characters that JSON leaves bare. */
-export function escapedForYaml(json: string): string {
-  return json.replace(
+/** JSON for a reader of YAML, such as Helm or an apply. YAML refuses or folds some characters that JSON leaves bare. */
+export function toYamlText(value: unknown): string {
+  return toJsonText(value).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

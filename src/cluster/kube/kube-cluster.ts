@@ -1,12 +1,12 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import {
-  escapedForYaml,
   listAt,
   numberAt,
   recordAt,
   textAt,
   toJsonText,
+  toYamlText,
   valueAt,
   type Json,
   type JsonObject,
@@ -93,7 +93,7 @@ export class KubeCluster implements Cluster {
       path: objectPath(address, options.subresource),
       query: { fieldValidation: 'Strict', force: options.force ? 'true' : undefined },
       contentType: 'application/apply-patch+yaml',
-      body: escapedForYaml(toJsonText(body)),
+      body: toYamlText(body),
     });
   }
 

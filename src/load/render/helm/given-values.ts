@@ -3,10 +3,10 @@ import { leavesOf } from '../../../kube/secrets/inner-values.ts';
 import { MASKED_VALUE } from '../../../kube/secrets/mask.ts';
 import type { UserValues } from '../../../model/chart-release.ts';
 import {
-  escapedForYaml,
   fromJsonText,
   isRecord,
   toJsonText,
+  toYamlText,
   valueAt,
   type Json,
   type JsonObject,
@@ -62,7 +62,7 @@ export function givenValues(flags: readonly string[], release: Release, sandbox:
   const values = merged && asUserValues(merged, secretTest(release, reused, sandbox), reused?.unlessGiven);
   if (!reused) return { flags, values };
 
-  sandbox.write(REUSED_FILE, escapedForYaml(toJsonText(reused.values.tree)));
+  sandbox.write(REUSED_FILE, toYamlText(reused.values.tree));
   // Any --set wins over every file, so an integer is set again only where nothing has replaced it.
   const integers = reused.values.integers.flatMap((path) => {
     const value = valueAt(merged, ...path);
