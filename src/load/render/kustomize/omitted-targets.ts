@@ -1,6 +1,6 @@
 // Kustomize fails on an edit whose object is absent, which it is if a remote resource was left out.
 import { RE2JS } from 're2js';
-import { listAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { listAt, textAt, toYamlText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { identityIn } from '../../../model/object.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 
@@ -43,7 +43,7 @@ function targeted(patch: Json): JsonObject {
   const { name, namespace } = identityIn(valueAt(patch, 'metadata'));
   const fields = Object.entries({ group, kind, name, namespace }).filter(([, value]) => value !== '');
   return {
-    patch: toJsonText(patch),
+    patch: toYamlText(patch),
     target: Object.fromEntries(fields.map(([key, value]) => [key, RE2JS.quote(value)])),
   };
 }

@@ -6,6 +6,7 @@ import {
   textAt,
   textsAt,
   toJsonText,
+  toYamlText,
   valueAt,
   type Json,
   type JsonObject,
@@ -97,7 +98,7 @@ export class OverlayFiles {
     const file = `tideway-${label}.yaml`;
     const name = posix.join(nameIn(folder), file);
     this.generated.set(name, content);
-    this.sandbox.write(name, content.manifests.map(({ body }) => `---\n${toJsonText(body)}\n`).join(''));
+    this.sandbox.write(name, content.manifests.map(({ body }) => `---\n${toYamlText(body)}\n`).join(''));
     return file;
   }
 
@@ -144,7 +145,7 @@ export class OverlayFiles {
         [...sandbox.contents].some(([other, content]) => other !== name && content.includes(text));
       sandbox.write(
         name,
-        toJsonText(isPartial ? withOptionalTargets(kustomization, { read, mentions }) : kustomization),
+        toYamlText(isPartial ? withOptionalTargets(kustomization, { read, mentions }) : kustomization),
       );
     }
   }
@@ -226,7 +227,7 @@ async function inflateChart(
       .filter(Boolean)
       .map((file) => ({ path: file.includes('://') ? local(file) : namedPath(file, folder, context) }));
   const [main, additional] = [files([text('valuesFile')]), files(textsAt(entry, 'additionalValuesFiles'))];
-  const inline = { text: toJsonText(recordAt(entry, 'valuesInline')) };
+  const inline = { text: toYamlText(recordAt(entry, 'valuesInline')) };
   const layers = { merge: [inline, ...main], replace: [inline] }[text('valuesMerge')] ?? [...main, inline];
 
   const home = textAt(globals, 'chartHome') ?? 'charts';

@@ -8,6 +8,7 @@ import {
   textAt,
   textsAt,
   toJsonText,
+  toYamlText,
   valueAt,
   type Json,
   type JsonObject,
@@ -91,7 +92,7 @@ export async function appReleaseOf(part: AppSource, chart: Folder, valuesEnv?: s
   const helm = valueAt(source, 'helm');
   const expand = expanderOf(part);
   const object = valueAt(helm, 'valuesObject');
-  const inline = isRecord(object) ? toJsonText(object) : textAt(helm, 'values');
+  const inline = isRecord(object) ? toYamlText(object) : textAt(helm, 'values');
   const entry = listAt(source, 'plugin', 'env').findLast((variable) => textAt(variable, 'name') === valuesEnv);
   const fromEnv = entry ? [{ text: expand(textAt(entry, 'value') ?? '') }] : [];
   const parameters = (asText: boolean): string[] =>

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import semver from 'semver';
 import { releaseNameOf } from '../../../kube/helm-releases.ts';
 import { keyAt } from '../../../kube/placement.ts';
-import { listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
+import { listAt, textAt, textsAt, toYamlText, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { capabilitiesOf } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
@@ -79,7 +79,7 @@ function defaultsFrom(files: readonly string[], context: LoadContext): string {
     if (text === undefined) throw sourceMissing(`its values file ${context.show(path)} cannot be read`);
     return parseValues(text, context.show(path));
   });
-  return toJsonText(layers.reduce(overlaid));
+  return toYamlText(layers.reduce(overlaid));
 }
 
 /** Applies `postRenderers` and `commonMetadata`. They never see crds/, of which Flux applies only the CRDs. */

@@ -6,6 +6,7 @@ import {
   textAt,
   textsAt,
   toJsonText,
+  toYamlText,
   valueAt,
   type Json,
   type JsonObject,
@@ -103,10 +104,10 @@ async function build(
 
 /** The patches of a Kustomization or a post-renderer, with those in the fields of older API versions. */
 export function patchesIn(spec: Json | undefined): Json[] {
-  const inline = listAt(spec, 'patchesStrategicMerge').map((patch) => ({ patch: toJsonText(patch) }));
+  const inline = listAt(spec, 'patchesStrategicMerge').map((patch) => ({ patch: toYamlText(patch) }));
   const operations = listAt(spec, 'patchesJson6902').map((entry) => ({
     target: valueAt(entry, 'target'),
-    patch: toJsonText(valueAt(entry, 'patch')),
+    patch: toYamlText(valueAt(entry, 'patch')),
   }));
   return [...listAt(spec, 'patches'), ...inline, ...operations];
 }

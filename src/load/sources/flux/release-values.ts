@@ -1,6 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formatPath } from '../../../kube/value-paths.ts';
-import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import {
+  listAt,
+  recordAt,
+  textAt,
+  toJsonText,
+  toYamlText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { trimmed } from '../../go-template/functions.ts';
 import { parseValues } from '../../render/helm/given-values.ts';
@@ -64,7 +73,7 @@ export function combineValues(sources: readonly ValuesSource[], inline: JsonObje
       .filter((part) => typeof part.value === 'bigint' && valueAt(values, ...part.path) === part.value)
       .map((part) => `${formatPath(part.path)}=${toJsonText(part.value)}`);
   });
-  return { text: toJsonText(values), set };
+  return { text: toYamlText(values), set };
 }
 
 function layerOf({ reference, text, name }: ValuesSource, isLive: boolean): Layer {

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { toJsonText } from '../../../model/json.ts';
+import { toYamlText } from '../../../model/json.ts';
 import type { Origin } from '../../../model/object.ts';
 import type { Release, Values } from '../../render/release.ts';
 import { invalid, unsupported } from './fault.ts';
@@ -31,7 +31,7 @@ export async function valuesOf({
     return text;
   };
   const read = async (entry: ValuesEntry, index: number): Promise<Values[]> => {
-    if (typeof entry !== 'string') return [{ text: checked(toJsonText(entry), () => at('values', index)) }];
+    if (typeof entry !== 'string') return [{ text: checked(toYamlText(entry), () => at('values', index)) }];
     const origin = at('values', index);
     const [path, other] = files.find(folder, (release.valuesPathPrefix ?? '') + entry, origin, handler);
     if (other) throw invalid(origin, `${entry} matches several files, and helmfile takes one for each entry of values`);

@@ -3,7 +3,7 @@
 import { readdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { cached } from '../../../model/collections.ts';
-import { toJsonText, valueAt, type JsonObject } from '../../../model/json.ts';
+import { toYamlText, valueAt, type JsonObject } from '../../../model/json.ts';
 import { attempt } from '../../../model/problem.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { ProgramFailure, programPath, runProgram } from '../../programs/run-program.ts';
@@ -84,7 +84,7 @@ export class Templates {
   async #run(templates: readonly Template[]): Promise<string[]> {
     const literal = (text: string): string => `(b64dec "${Buffer.from(text).toString('base64')}")`;
     const releases = templates.map(({ text, data }, index) => {
-      const rendered = `tpl ${literal(text)} (fromYaml ${literal(toJsonText(data))})`;
+      const rendered = `tpl ${literal(text)} (fromYaml ${literal(toYamlText(data))})`;
       return `- {chart: a/b, name: "${index}-{{ ${rendered} | b64enc }}"}`;
     });
     const args = ['--file=-', '--environment=default', 'list', '--skip-charts', '--output=json'];
