@@ -180,6 +180,18 @@ test('a deploy keeps the releases that are not selected, creates namespaces, and
   expect(JSON.stringify(root.objects)).not.toContain('hunter2');
 });
 
+test('a locked version is found for a range with a comma', async () => {
+  const folder = withEcho({
+    'helmfile.yaml': {
+      repositories: [{ name: 'web', url: 'https://charts.example.com' }],
+      releases: [{ name: 'a', chart: 'web/a', version: '>=1.2, <2' }],
+    },
+    'helmfile.lock': 'dependencies: [{name: a, version: 2.0.0}, {name: a, version: 1.2.7}]',
+  });
+  const { unread } = await load(folder, { ...PLAIN, lenient: true });
+  expect(unread.map(({ message }) => message)).toEqual([expect.stringContaining('chart a 1.2.7 of')]);
+});
+
 test('remote charts are named by repository, registry and lock file', async () => {
   const folder = withEcho({
     'helmfile.yaml': `

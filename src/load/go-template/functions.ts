@@ -6,6 +6,7 @@ import { RE2JS } from 're2js';
 import semver from 'semver';
 import { compareText } from '../../model/collections.ts';
 import { isRecord, toJsonText, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { semverRange } from '../remote/tags.ts';
 import { parseValue } from '../yaml/documents.ts';
 import { defineField, overlaid } from '../yaml/transform-values.ts';
 import { badTemplate } from './parse.ts';
@@ -154,7 +155,7 @@ const TEXT_FUNCTIONS: Functions = {
   ),
   regexReplaceAllLiteral: onTexts((pattern, text, fresh) => replaceMatches(pattern, text, () => fresh)),
   semverCompare: onTexts((range, version) =>
-    semver.satisfies(semver.coerce(version, { includePrerelease: true }) ?? '', range.replaceAll(',', ' ')),
+    semver.satisfies(semver.coerce(version, { includePrerelease: true }) ?? '', semverRange(range)),
   ),
   normalize: onTexts(normalize),
   slugify,

@@ -6,6 +6,7 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { leadsOut, type Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { describeRemote, type RemoteChart } from '../../remote/remote.ts';
+import { semverRange } from '../../remote/tags.ts';
 import { Omissions } from '../../result/omissions.ts';
 import { LoadMessages, type UnreadSource } from '../../result/result.ts';
 import { readValue } from '../../yaml/documents.ts';
@@ -35,7 +36,7 @@ export class MissingDependencies {
       const sibling = readValue(file);
       // A chart that wraps another often takes its name.
       const isWrapper = listAt(sibling, 'dependencies').some((entry) => textAt(entry, 'name') === name);
-      const fits = semver.satisfies(textAt(sibling, 'version') ?? '', rangeOf(version));
+      const fits = semver.satisfies(textAt(sibling, 'version') ?? '', semverRange(version));
       return textAt(sibling, 'name') === name && fits && !isWrapper;
     });
     if (!path) return undefined;
@@ -49,7 +50,7 @@ export class MissingDependencies {
 
   /** Adds an empty chart. It renders a marker, so that Helm itself says whether conditions and tags switch it off. */
   addPlaceholder(sandbox: Sandbox, at: string, { name, version }: RemoteChart, cause: UnreadSource): void {
-    const lowest = semver.valid(version) ?? attempt(() => semver.minVersion(rangeOf(version))?.version) ?? '0.0.0';
+    const lowest = semver.valid(version) ?? attempt(() => semver.minVersion(semverRange(version))?.version) ?? '0.0.0';
     sandbox.write(`${at}/${CHART_FILE}`, toJsonText({ apiVersion: 'v2', name, version: lowest }));
     sandbox.write(`${at}/${MARKER}`, `omitted: ${this.omissions.causes.push(cause) - 1}\n`);
   }
@@ -61,9 +62,4 @@ export class MissingDependencies {
     this.omissions.causes.push(...all.filter((_, index) => enabled.has(index)));
     return all.length === 0 ? [...documents] : documents.filter((text) => !MARKER_OUTPUT.test(text));
   }
-}
-
-/** Helm's ranges may have commas. */
-function rangeOf(version: string): string {
-  return version.replaceAll(',', ' ');
 }

@@ -7,6 +7,7 @@ import { CHART_FILE, KUSTOMIZATION_FILES } from '../../files/detect-renderer.ts'
 import { kindOfPath } from '../../files/files.ts';
 import { repositoryNamedIn } from '../../remote/helm-repositories.ts';
 import type { RemoteChart } from '../../remote/remote.ts';
+import { semverRange } from '../../remote/tags.ts';
 import { UnreadSource } from '../../result/result.ts';
 import { readValue } from '../../yaml/documents.ts';
 import { failed, unsupported } from './fault.ts';
@@ -81,7 +82,8 @@ function lockedVersionOf(
   const versions = listAt(readValue(path), 'dependencies').flatMap((entry) =>
     textAt(entry, 'name') === chart ? (textAt(entry, 'version') ?? []) : [],
   );
-  const version = versions.find((each) => each === release.version || semver.satisfies(each, release.version || '*'));
+  const range = semverRange(release.version || '*');
+  const version = versions.find((each) => each === release.version || semver.satisfies(each, range));
   if (version) return version;
   throw failed(release[AT]('version'), `${name} has no version of ${chart} that fits; run \`helmfile deps\``);
 }
