@@ -23,7 +23,7 @@ const TEMPLATES = [
   '{{ .name | lower | replace "_" "-" | trunc 4 | trimSuffix "a" | quote }} {{ trunc -2 .name }} {{ substr 1 3 .name }} {{ trimAll "Mp" .name }}',
   '{{ title "one two" }} {{ kebabcase "oneTwo" }} {{ snakecase "oneTwo" }} {{ camelcase "one_two" }} {{ repeat 2 "ab" }} {{ cat "a" 1 }} {{ squote .name }}',
   '{{ .none | default "d" }} {{ .off | default "d" }} {{ coalesce .empty .name }} {{ ternary "y" "n" .off }} {{ empty .map }} {{ kindIs "map" .map }}',
-  '{{ base .path }} {{ dir .path }} {{ ext .path }} {{ (split "/" .path)._1 }} {{ splitList "/" .path | last }} {{ join "," .list }} {{ urlquery "a b&c" }}',
+  '{{ base .path }} {{ dir .path }} {{ ext .path }} {{ (split "/" .path)._1 }} {{ splitList "/" .path | last }} {{ join "," .list }} {{ urlquery "a b&c*~" }}',
   '{{ regexReplaceAll "(\\\\w)/" .path "${1}-" }} {{ regexFind "[a-z]+$" .path }} {{ regexMatch "^b" .path }} {{ semverCompare ">=1.2, <2" "v1.3.0" }}',
   '{{ uniq .list }} {{ sortAlpha .list }} {{ without .list "b" }} {{ has "a" .list }} {{ concat .list (list 1) | rest }} {{ until 3 }} {{ compact (list "" "a") }}',
   '{{ dig "a" "deep" "d" .map }} {{ dig "b" "c" "d" .map }} {{ hasKey .map "z" }} {{ get .map "b" }} {{ omit .map "a" }} {{ pick .map "z" }} {{ keys .map | sortAlpha }}',

@@ -6,6 +6,7 @@ import { RE2JS } from 're2js';
 import semver from 'semver';
 import { compareText } from '../../model/collections.ts';
 import { isRecord, toJsonText, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { queryEscaped } from '../../model/query-escape.ts';
 import { semverRange } from '../remote/tags.ts';
 import { parseValue } from '../yaml/documents.ts';
 import { defineField, overlaid } from '../yaml/transform-values.ts';
@@ -138,7 +139,7 @@ const TEXT_FUNCTIONS: Functions = {
   dir: onTexts((path) => posix.dirname(path)),
   ext: onTexts((path) => posix.extname(path)),
   clean: onTexts((path) => posix.normalize(path).replace(/(?<=.)\/$/, '')),
-  urlquery: onTexts((text) => new URLSearchParams({ '': text }).toString().slice(1)),
+  urlquery: onTexts(queryEscaped),
   b64enc: onTexts((text) => Buffer.from(text).toString('base64')),
   b64dec: onTexts((text) => Buffer.from(text, 'base64').toString()),
   sha1sum: hash('sha1'),

@@ -3,6 +3,7 @@ import type { TextSpan } from '../../kube/secrets/text-search.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { queryEscaped } from '../../model/query-escape.ts';
 import { pemLike, plainPem, renewalsOf, type Renewal } from './certificates.ts';
 import { isChecksum } from './checksums.ts';
 import { base64Of, TextCodec, type Token } from './compact-text.ts';
@@ -56,7 +57,7 @@ const DERIVATIONS: readonly ((text: string) => string)[] = [
   (text) => text,
   base64Of,
   (text) => JSON.stringify(text).slice(1, -1),
-  (text) => new URLSearchParams({ '': text }).toString().slice(1).replaceAll('*', '%2A').replaceAll('%7E', '~'),
+  queryEscaped,
   ...['sha1', 'sha256', 'sha512'].map(
     (name) => (text: string) => createHash(name).update(text, 'latin1').digest('hex'),
   ),
