@@ -20,6 +20,19 @@ function gangsOf(body, bound = binding()) {
   return { topology, gangs: [...gangScopes(replica, topology).values()] };
 }
 
+it('gives an unchanged replica the levels of an edited binding', () => {
+  const body = set([clique('a', 1)], packed('rack', 'dc'));
+  const replica = observeReplica(body, 0, { cliques: [], groups: [], podsOf: () => [] });
+  const keyUnder = (rack: string) => {
+    const [gang] = gangScopes(
+      replica,
+      topologyOf(body, () => binding('dc', { rack }))!,
+    ).values();
+    return gang!.required!.key;
+  };
+  expect(['example.com/rakc', 'example.com/rack'].map(keyUnder)).toEqual(['example.com/rakc', 'example.com/rack']);
+});
+
 describe('the room in a domain', () => {
   const nodes = (gpus: Record<string, number>) => Object.entries(gpus).map(([name, count]) => node(name, count));
   const lack = (body, of) => shortageIn(gangsOf(body).gangs[0]!, of.map(roomOf))?.message;

@@ -1,4 +1,4 @@
-import { cached, groupBy } from '../../model/collections.ts';
+import { groupBy } from '../../model/collections.ts';
 import type { StringMap } from '../../model/object.ts';
 import type { Clique, Replica } from './replica.ts';
 import type { Scalable } from './template.ts';
@@ -56,14 +56,17 @@ export function gangScope(replica: Replica, cliques: readonly Clique[], topology
   return { ...gang, ...packFor(), title: `gang ${first.gang}`, children };
 }
 
-const scopes = new WeakMap<Replica, Map<string, PackScope>>();
+const known = new WeakMap<Replica, { binding: Topology['binding']; scopes: Map<string, PackScope> }>();
 
 /** Returns the scope of each gang by its name, the base gang first. */
 export function gangScopes(replica: Replica, topology: Topology): ReadonlyMap<string, PackScope> {
-  return cached(scopes, replica, () => {
-    const gangs = [...groupBy(replica.cliques, ({ gang }) => gang)];
-    return new Map(gangs.map(([gang, cliques]) => [gang, gangScope(replica, cliques, topology)]));
-  });
+  const earlier = known.get(replica);
+  // A binding can be edited while the replica stays as it is.
+  if (earlier && earlier.binding === topology.binding) return earlier.scopes;
+  const gangs = [...groupBy(replica.cliques, ({ gang }) => gang)];
+  const scopes = new Map(gangs.map(([gang, cliques]) => [gang, gangScope(replica, cliques, topology)]));
+  known.set(replica, { binding: topology.binding, scopes });
+  return scopes;
 }
 
 /** Lists a scope and all within it, parents first. */
