@@ -24,10 +24,12 @@ test.each([
 });
 
 test('plain files pass through the edits of a Flux Kustomization unchanged', async () => {
+  // Kustomize itself cannot print the other two.
+  const data = { odd: 'c\u2028 d' };
   const folder = checkout({
     'sync.yaml': fluxKustomization('apps', 'apps', { targetNamespace: 'shop' }),
-    'apps/settings.yaml': toYamlText(configMap('settings', { odd })),
+    'apps/settings.yaml': toYamlText(configMap('settings', data)),
   });
   const { find } = await loadWhole(folder, { paths: ['sync.yaml'] });
-  expect(find('settings').body.data).toEqual({ odd });
+  expect(find('settings').body.data).toEqual(data);
 });
