@@ -12,8 +12,8 @@ import type { RunOutcome } from '../engine/run.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { isOwnedByStack } from '../revision/ownership.ts';
-import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
-import type { RenderSource } from './source-renderer.ts';
+import { requestFromSource, type RenderedRequest, type RequestOptions } from './request/request.ts';
+import type { RenderSource } from './request/source-renderer.ts';
 
 interface ApplyRequestOptions extends OperationOptions {
   readonly skipDryRun?: boolean;

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { hashSync } from 'bcryptjs';
 import { generate } from 'selfsigned';
 import { describe, expect, test } from 'vitest';
-import { keepGeneratedValues } from '../../src/app/generated-values.ts';
+import { keepGeneratedValues } from '../../src/app/request/generated-values.ts';
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { ApiError } from '../../src/cluster/port.ts';
 import { Requests } from '../../src/engine/clients/requests.ts';

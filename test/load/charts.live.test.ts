@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { SourceLookups } from '../../src/app/source-lookups.ts';
+import { SourceLookups } from '../../src/app/request/source-lookups.ts';
 import { Requests } from '../../src/engine/clients/requests.ts';
 import { loadInput } from '../../src/load/input.ts';
 import { systemClock } from '../../src/model/clock.ts';

@@ -1,7 +1,7 @@
 import { withClients, type ConnectionOptions } from '../../app/connect.ts';
-import { encryptedEntryProblems } from '../../app/load-desired.ts';
-import { SourceLookups } from '../../app/source-lookups.ts';
-import { SourceRenderer } from '../../app/source-renderer.ts';
+import { encryptedEntryProblems } from '../../app/request/load-desired.ts';
+import { SourceLookups } from '../../app/request/source-lookups.ts';
+import { SourceRenderer } from '../../app/request/source-renderer.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import { experiment, EXPERIMENT_STACK, type ExperimentEvent } from '../../learn/experiment/experiment.ts';

@@ -1,4 +1,4 @@
-import { requestFromSource } from '../../app/request.ts';
+import { requestFromSource } from '../../app/request/request.ts';
 import { planStack, rejectionsIn } from '../../engine/diff/preview.ts';
 import type { Warning } from '../../engine/prepare/prepared-run.ts';
 import { onceEach } from '../../engine/write/server-warnings.ts';

@@ -1,4 +1,4 @@
-import { loadDesired } from '../../app/load-desired.ts';
+import { loadDesired } from '../../app/request/load-desired.ts';
 import { chartOptionsOf } from '../../load/config/chart-options.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { loadWarnings } from '../../load/result/result.ts';

@@ -1,8 +1,8 @@
 // A source is rendered in a process of its own, so a release whose turn finds the cluster changed takes a new synthesis.
 import pLimit from 'p-limit';
-import { lookupsAtTurn } from '../../app/turn-lookups.ts';
-import { withMembers } from '../../app/replace-release.ts';
-import { SourceLookups } from '../../app/source-lookups.ts';
+import { lookupsAtTurn } from '../../app/request/turn-lookups.ts';
+import { withMembers } from '../../app/request/replace-release.ts';
+import { SourceLookups } from '../../app/request/source-lookups.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';

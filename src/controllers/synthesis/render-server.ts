@@ -1,6 +1,6 @@
 // The code that runs inside a render process.
 import { posix } from 'node:path';
-import { requestFromSource } from '../../app/request.ts';
+import { requestFromSource } from '../../app/request/request.ts';
 import type { Cluster } from '../../cluster/port.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';

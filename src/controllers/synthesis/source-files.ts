@@ -1,7 +1,7 @@
 // The files of a fetched source, as a render process lays them out.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { RenderSource } from '../../app/source-renderer.ts';
+import type { RenderSource } from '../../app/request/source-renderer.ts';
 import { filesInArchive } from '../../load/files/archive.ts';
 import { writeInside } from '../../load/files/confine.ts';
 import { exportCommit } from '../../load/git/commands.ts';

@@ -1,4 +1,4 @@
-import { encryptedEntryProblems } from '../../app/load-desired.ts';
+import { encryptedEntryProblems } from '../../app/request/load-desired.ts';
 import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { LoadMessages } from '../../load/result/result.ts';

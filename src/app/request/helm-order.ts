@@ -1,9 +1,9 @@
-import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE } from '../deployers/argocd/annotations.ts';
-import { parseInteger } from '../deployers/contract/annotation-rule.ts';
-import { HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, helmEventsOf } from '../deployers/helm/annotations.ts';
-import { annotationList, withAnnotations, type KubeObject } from '../model/object.ts';
-import type { Entry } from '../revision/entry.ts';
-import type { OrderMode } from '../revision/revision.ts';
+import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE } from '../../deployers/argocd/annotations.ts';
+import { parseInteger } from '../../deployers/contract/annotation-rule.ts';
+import { HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, helmEventsOf } from '../../deployers/helm/annotations.ts';
+import { annotationList, withAnnotations, type KubeObject } from '../../model/object.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { OrderMode } from '../../revision/revision.ts';
 
 /** `helm` is `needs`, on the manifests as Helm reads them. */
 export type OrderChoice = OrderMode | 'helm';

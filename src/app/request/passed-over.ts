@@ -1,13 +1,13 @@
-import { ARGO_HOOK, isSkipped } from '../deployers/argocd/annotations.ts';
-import { HELM_HOOK, helmEventsOf } from '../deployers/helm/annotations.ts';
-import { isArgoHook, isHook, stagesOf } from '../deployers/tideway/hook-annotations.ts';
-import { fieldName } from '../kube/field-path.ts';
-import { repeatsIn } from '../kube/repeated-items.ts';
-import { fullNameOf, type KubeObject } from '../model/object.ts';
-import { listed } from '../model/phrases.ts';
-import { allStacks, type Stack } from '../model/stack.ts';
-import { overriddenIn } from '../revision/entries-of-stack.ts';
-import type { Entry } from '../revision/entry.ts';
+import { ARGO_HOOK, isSkipped } from '../../deployers/argocd/annotations.ts';
+import { HELM_HOOK, helmEventsOf } from '../../deployers/helm/annotations.ts';
+import { isArgoHook, isHook, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
+import { fieldName } from '../../kube/field-path.ts';
+import { repeatsIn } from '../../kube/repeated-items.ts';
+import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import { listed } from '../../model/phrases.ts';
+import { allStacks, type Stack } from '../../model/stack.ts';
+import { overriddenIn } from '../../revision/entries-of-stack.ts';
+import type { Entry } from '../../revision/entry.ts';
 
 const AS_HELM = 'Helm ignores that, and so does --order helm.';
 

@@ -1,9 +1,9 @@
-import { groupBy } from '../model/collections.ts';
-import { nameOf } from '../model/object.ts';
-import { isOwner } from '../kube/gitops-types.ts';
-import type { Entry } from '../revision/entry.ts';
-import type { ReleaseRecord } from '../revision/release-record.ts';
-import { bodyDigestOf, type Desired } from '../revision/revision.ts';
+import { groupBy } from '../../model/collections.ts';
+import { nameOf } from '../../model/object.ts';
+import { isOwner } from '../../kube/gitops-types.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { ReleaseRecord } from '../../revision/release-record.ts';
+import { bodyDigestOf, type Desired } from '../../revision/revision.ts';
 
 interface Replacement extends Pick<Desired, 'releases'> {
   readonly members: readonly Entry[];

@@ -1,10 +1,10 @@
 // Which earlier values a chart starts from: the last revision's, or those of a Helm release that is taken over.
-import type { HelmRelease } from '../engine/adopt/helm-release.ts';
-import type { Ledger } from '../engine/ledger/read-ledger.ts';
-import type { ReusedValues } from '../load/config/load-options.ts';
-import { ownReleases, type ChartRelease } from '../model/chart-release.ts';
-import { InputError } from '../model/problem.ts';
-import type { StackId } from '../model/stack.ts';
+import type { HelmRelease } from '../../engine/adopt/helm-release.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import type { ReusedValues } from '../../load/config/load-options.ts';
+import { ownReleases, type ChartRelease } from '../../model/chart-release.ts';
+import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 
 interface Reuse {
   readonly adopt?: boolean;

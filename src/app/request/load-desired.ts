@@ -1,15 +1,15 @@
-import { isWritten } from '../deployers/tideway/hook-annotations.ts';
-import { needsOfRevision } from '../engine/prepare/run-graph.ts';
-import { ciphertextProblems } from '../kube/secrets/sops.ts';
-import type { LoadOptions } from '../load/config/load-options.ts';
-import { shippedRules } from '../load/config/shipped-rules.ts';
-import { loadInput, type Input } from '../load/input.ts';
-import { InputError, type Problem } from '../model/problem.ts';
-import { releasesOfStack } from '../revision/chart-releases.ts';
-import { entriesOfStack } from '../revision/entries-of-stack.ts';
-import type { Entry } from '../revision/entry.ts';
-import type { Desired } from '../revision/revision.ts';
-import { entryProblems } from '../revision/validate.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
+import { needsOfRevision } from '../../engine/prepare/run-graph.ts';
+import { ciphertextProblems } from '../../kube/secrets/sops.ts';
+import type { LoadOptions } from '../../load/config/load-options.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
+import { loadInput, type Input } from '../../load/input.ts';
+import { InputError, type Problem } from '../../model/problem.ts';
+import { releasesOfStack } from '../../revision/chart-releases.ts';
+import { entriesOfStack } from '../../revision/entries-of-stack.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { Desired } from '../../revision/revision.ts';
+import { entryProblems } from '../../revision/validate.ts';
 import { asHelmReads, type OrderChoice } from './helm-order.ts';
 import { passedOver } from './passed-over.ts';
 
@@ -19,7 +19,7 @@ export async function loadDesired(
   order: OrderChoice,
 ): Promise<{ desired: Desired; input: Input; warnings: string[] }> {
   // By default a confined source is read offline, and a Composition's needs its remote charts.
-  const download = options.confined ? (await import('../load/remote/download.ts')).downloadOrFail : undefined;
+  const download = options.confined ? (await import('../../load/remote/download.ts')).downloadOrFail : undefined;
   const input = await loadInput({ ...options, as: 'tideway' }, download);
   const declared = entriesOfStack(input.root, options.follow);
   const entries = order === 'helm' ? asHelmReads(declared) : declared;

@@ -1,22 +1,23 @@
-import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import type { HelmRelease } from '../engine/adopt/helm-release.ts';
-import { importRunningObjects, joinImports } from '../engine/adopt/imported-release.ts';
-import type { Clients } from '../engine/clients/clients.ts';
-import { Requests } from '../engine/clients/requests.ts';
-import type { Head } from '../engine/ledger/format.ts';
-import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledger.ts';
-import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
-import type { Shortcuts } from '../engine/prepare/prepared-run.ts';
-import { killingProgramsOn } from '../load/programs/run-program.ts';
-import { loadWarnings, type LoadMessages } from '../load/result/result.ts';
-import { notesOf } from '../model/chart-release.ts';
-import type { JsonObject } from '../model/json.ts';
-import { InputError, throwIfAny } from '../model/problem.ts';
-import type { StackId } from '../model/stack.ts';
-import { declaredIn } from '../revision/entry.ts';
-import { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { digestOfDesired, type Desired } from '../revision/revision.ts';
-import { withSecretTexts } from '../revision/secret-texts.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import type { HelmRelease } from '../../engine/adopt/helm-release.ts';
+import { importRunningObjects, joinImports } from '../../engine/adopt/imported-release.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import type { Head } from '../../engine/ledger/format.ts';
+import { readHeadOf, readLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
+import type { Shortcuts } from '../../engine/prepare/prepared-run.ts';
+import { isHelmfileRelease } from '../../kube/helmfile-release.ts';
+import { killingProgramsOn } from '../../load/programs/run-program.ts';
+import { loadWarnings, type LoadMessages } from '../../load/result/result.ts';
+import { notesOf } from '../../model/chart-release.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { InputError, throwIfAny } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
+import { declaredIn } from '../../revision/entry.ts';
+import { PasswordHasher } from '../../revision/generated/password-hashes.ts';
+import { digestOfDesired, type Desired } from '../../revision/revision.ts';
+import { withSecretTexts } from '../../revision/secret-texts.ts';
 import {
   keepGeneratedValues,
   keepInstallChecksums,
@@ -25,7 +26,6 @@ import {
   type RenderingWithLiveValues,
 } from './generated-values.ts';
 import type { OrderChoice } from './helm-order.ts';
-import { requireOwnStack } from './helmfile-name.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
 import { ChildReleases } from './child-releases.ts';
@@ -206,4 +206,20 @@ async function nextRevision(
     if (isRecorded(unchanged)) return unchanged;
   }
   return keepGeneratedValues(fresh, renderer.at(next), options);
+}
+
+/** Two folders may have one name, and one helmfile must not prune the other's releases for that. */
+function requireOwnStack(ledger: Ledger | undefined, { id, desired, allowEmpty }: ApplyRequest): void {
+  const recorded = declaredIn(ledger?.revision.entries ?? []);
+  const keys = new Set(
+    desired.entries
+      .map(({ object }) => object)
+      .filter(isHelmfileRelease)
+      .map(({ key }) => key),
+  );
+  if (recorded.length === 0 || (allowEmpty && keys.size === 0) || recorded.some(({ key }) => keys.has(key))) return;
+  throw new InputError(
+    `Stack ${id.name} in namespace ${id.namespace} has none of this helmfile's releases, and may be another's. ` +
+      `Give a name: a new one, or ${id.name} to replace what it has.`,
+  );
 }

@@ -1,13 +1,13 @@
-import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
-import { importHelmRelease, underOwner, type ImportedRelease } from '../engine/adopt/imported-release.ts';
-import { fallbackOn, type Requests } from '../engine/clients/requests.ts';
-import { place, scopesOf } from '../kube/placement.ts';
-import { LoadMessages } from '../load/result/result.ts';
-import { parseManifests } from '../load/yaml/manifests.ts';
-import type { KubeObject } from '../model/object.ts';
-import { throwIfAny } from '../model/problem.ts';
-import type { StackId } from '../model/stack.ts';
-import type { Desired } from '../revision/revision.ts';
+import { readStoredHelmRelease, type HelmRelease } from '../../engine/adopt/helm-release.ts';
+import { importHelmRelease, underOwner, type ImportedRelease } from '../../engine/adopt/imported-release.ts';
+import { fallbackOn, type Requests } from '../../engine/clients/requests.ts';
+import { place, scopesOf } from '../../kube/placement.ts';
+import { LoadMessages } from '../../load/result/result.ts';
+import { parseManifests } from '../../load/yaml/manifests.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { throwIfAny } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
+import type { Desired } from '../../revision/revision.ts';
 
 /**
  * The Helm release to take over. An account that may not list Secrets finds none, and is then refused each object

@@ -1,7 +1,7 @@
-import { typeDefinedBy } from '../kube/crd.ts';
-import { sleep, type Clock } from '../model/clock.ts';
-import { fromJsonText, listAt, textAt, valueAt } from '../model/json.ts';
-import { typeOf, type KubeObject } from '../model/object.ts';
+import { typeDefinedBy } from '../../kube/crd.ts';
+import { sleep, type Clock } from '../../model/clock.ts';
+import { fromJsonText, listAt, textAt, valueAt } from '../../model/json.ts';
+import { typeOf, type KubeObject } from '../../model/object.ts';
 import type { SourceLookups } from './source-lookups.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';

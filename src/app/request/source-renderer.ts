@@ -1,8 +1,8 @@
-import type { Ledger } from '../engine/ledger/read-ledger.ts';
-import type { LiveOptions, LoadOptions } from '../load/config/load-options.ts';
-import type { LoadMessages } from '../load/result/result.ts';
-import { ownerOf } from '../revision/entry.ts';
-import type { Desired } from '../revision/revision.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import type { LiveOptions, LoadOptions } from '../../load/config/load-options.ts';
+import type { LoadMessages } from '../../load/result/result.ts';
+import { ownerOf } from '../../revision/entry.ts';
+import type { Desired } from '../../revision/revision.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
 import type { OrderChoice } from './helm-order.ts';
 import { loadDesired } from './load-desired.ts';

@@ -1,11 +1,11 @@
-import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import { readLiveObjects } from '../engine/clients/live-objects.ts';
-import type { Requests } from '../engine/clients/requests.ts';
-import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
-import { revealedPasswords } from '../load/render/helm/password-probe.ts';
-import { distinct } from '../model/collections.ts';
-import { fullNameOf, type KubeObject } from '../model/object.ts';
-import { InputError, throwIfAny } from '../model/problem.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import { readLiveObjects } from '../../engine/clients/live-objects.ts';
+import type { Requests } from '../../engine/clients/requests.ts';
+import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
+import { revealedPasswords } from '../../load/render/helm/password-probe.ts';
+import { distinct } from '../../model/collections.ts';
+import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import { InputError, throwIfAny } from '../../model/problem.ts';
 import {
   changedChecksums,
   changedSettings,
@@ -13,8 +13,8 @@ import {
   isChecksum,
   sameSettingsTest,
   type BodyOf,
-} from '../revision/generated/checksums.ts';
-import { TextCodec } from '../revision/generated/compact-text.ts';
+} from '../../revision/generated/checksums.ts';
+import { TextCodec } from '../../revision/generated/compact-text.ts';
 import {
   isConfig,
   isData,
@@ -25,11 +25,11 @@ import {
   type FieldValue,
   type Render,
   type VaryingField,
-} from '../revision/generated/fields.ts';
-import { GeneratedValues, type Notice } from '../revision/generated/generated-values.ts';
-import type { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import type { Desired } from '../revision/revision.ts';
-import type { UnappliedValue } from '../revision/unapplied-value.ts';
+} from '../../revision/generated/fields.ts';
+import { GeneratedValues, type Notice } from '../../revision/generated/generated-values.ts';
+import type { PasswordHasher } from '../../revision/generated/password-hashes.ts';
+import type { Desired } from '../../revision/revision.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 
 /** This many renders agree on a random digit by chance only once in ten million times. */
 const MOST_RENDERS = 8;

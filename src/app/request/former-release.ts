@@ -1,12 +1,12 @@
 // Where a release stands before a run: in the ledger, under Helm, or nowhere.
-import { isTemplated } from '../deployers/helm/annotations.ts';
-import type { HelmRelease } from '../engine/adopt/helm-release.ts';
-import type { Ledger } from '../engine/ledger/read-ledger.ts';
-import { keyOf, type KubeObject } from '../model/object.ts';
-import { isUnrendered, type Entry } from '../revision/entry.ts';
-import type { ReleaseRecord } from '../revision/release-record.ts';
-import { areSameObjects, membersByOwner } from '../revision/releases.ts';
-import type { Desired } from '../revision/revision.ts';
+import { isTemplated } from '../../deployers/helm/annotations.ts';
+import type { HelmRelease } from '../../engine/adopt/helm-release.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import { keyOf, type KubeObject } from '../../model/object.ts';
+import { isUnrendered, type Entry } from '../../revision/entry.ts';
+import type { ReleaseRecord } from '../../revision/release-record.ts';
+import { areSameObjects, membersByOwner } from '../../revision/releases.ts';
+import type { Desired } from '../../revision/revision.ts';
 import { helmObjectsOf } from './predecessor.ts';
 import type { ReleaseStep } from './release-renderer.ts';
 
