@@ -18,6 +18,7 @@ const STACK_ARGUMENTS = ['name', 'target'];
 export function defineCompletion(program: Command): void {
   program
     .command('completion')
+    .summary('print a completion script for bash, zsh or fish')
     .description('print the script that completes commands, flags and stack names in a shell')
     .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
     .action((shell: keyof typeof SCRIPTS) => console.log(SCRIPTS[shell]));

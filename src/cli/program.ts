@@ -5,6 +5,7 @@ import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
 import { defineCompletion } from './completion.ts';
+import { defineExamples } from './help.ts';
 import { checkOutputs, CI_FORMATS } from './options/check-outputs.ts';
 import {
   formatOption,
@@ -30,18 +31,28 @@ import {
   withWriteFlags,
 } from './options/flags.ts';
 import { accepting, defineHelmHints, withApplyFlags, withNoHooks, withShortcuts } from './options/helm-flags.ts';
-import { naming, OR_HELMFILE, withPathFlag } from './options/helmfile-argument.ts';
+import {
+  checkName,
+  naming,
+  namingSource,
+  OR_HELMFILE,
+  requireArgument,
+  withPathFlag,
+} from './options/helmfile-argument.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();
   // A command may have a --version of its own.
   program.enablePositionalOptions();
   program.showHelpAfterError('(add --help for usage)');
-  defineCheckCommands(program);
-  defineStackCommands(program);
-  defineControllerCommands(program);
+  program.configureHelp({ subcommandTerm: (command) => [command.name(), ...command.aliases()].join(', ') });
+  defineCheckCommands(program.commandsGroup('Check, with no cluster:'));
+  defineStackCommands(program.commandsGroup('Deploy a stack, which is a named set of objects:'));
+  defineClusterCommands(program.commandsGroup('Look into a cluster:'));
+  defineControllerCommands(program.commandsGroup('Deploy from inside the cluster:'));
+  defineCompletion(program.commandsGroup('Other commands:').helpCommand(true));
   defineHelmHints(program);
-  defineCompletion(program);
+  defineExamples(program);
   return program;
 }
 
@@ -61,23 +72,22 @@ export function deployerChoice(text: string): DeployerChoice {
 }
 
 function withCheckInput(command: Command): Command {
-  return withInput(command)
+  return withInput(withPathFlag(command))
     .argument(
       '[path...]',
-      'files, folders, charts or overlays; - is standard input (default: the targets in tideway.yaml, or else .)',
+      'files, folders, charts, overlays or helmfiles; - is standard input (default: the targets in tideway.yaml, or else .)',
     )
-    .option('--no-wait', 'Helm is run without --wait')
-    .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
-    .addOption(namespaceOption('where objects that name no namespace go').default('default'));
+    .option('--no-wait', 'assume that Helm runs without --wait')
+    .option('--wait-for-jobs', 'assume that Helm runs with --wait-for-jobs')
+    .addOption(namespaceOption('the namespace of objects that name none').default('default'));
 }
 
-/** The commands that need no cluster. */
 function defineCheckCommands(program: Command): void {
   withCheckInput(program.command('check'))
-    .description('find install and teardown deadlocks, with no cluster')
+    .description('find what keeps an install, an update or a teardown from finishing')
     .option(
       '--as <deployer>',
-      `${DEPLOYER_NAMES.join(', ')}; also helm@3, argocd@3.3 (default: detected)`,
+      `the tool that deploys: ${DEPLOYER_NAMES.join(', ')}; also helm@3, argocd@3.3 (default: detected)`,
       deployerChoice,
     )
     .addOption(new Option('--phase <phase>', 'check this phase alone').choices(['install', 'update', 'teardown']))
@@ -87,8 +97,8 @@ function defineCheckCommands(program: Command): void {
     .option('--strict', 'also fail on a teardown race, and on anything unread')
     .option('--baseline <file>', 'do not fail on the findings in this file')
     .option('--update-baseline', "write today's findings to the baseline file")
-    .option('--fix', 'make the checked edits in plain YAML files, and check again')
-    .option('--verbose', 'draw every finding in full, and list every note, old ones too')
+    .option('--fix', 'write the suggested edits to your files, and check again')
+    .option('--verbose', 'show every finding and note in full; with --against, the unchanged ones too')
     .addOption(reportOption())
     .addOption(formatOption(...CI_FORMATS))
     .option('--output <format=file>', 'also write the result to a file, in that format; may be repeated', checkOutputs)
@@ -101,13 +111,13 @@ function defineCheckCommands(program: Command): void {
     .action(lazyAction(() => import('./commands/init.ts')));
   program
     .command('explain')
-    .description('describe a finding')
-    .argument('[code]', 'the code in its brackets; with none, all codes are listed')
+    .description('describe a finding, and how to fix it')
+    .argument('[code]', "a finding's code, such as wait-cycle (default: list all codes)")
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/explain.ts')));
   program
     .command('health')
-    .description('say whether saved live objects are ready, with no cluster')
+    .description('say whether the objects that kubectl printed are ready')
     .requiredOption(
       '-f, --filename <path>',
       'what `kubectl get -o yaml` printed; - is standard input; may be repeated',
@@ -116,52 +126,48 @@ function defineCheckCommands(program: Command): void {
     .option('--rules <file>', 'a rule file, besides the tideway.yaml in this folder; may be repeated', repeated)
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/health.ts')));
-  withPathFlag(withCheckInput(program.command('graph')), false)
+  withCheckInput(program.command('graph'))
     .description('print the order of one phase as Mermaid or DOT')
     .option('--as <deployer>', 'the deployer, as for check (default: detected)', deployerChoice)
     .addOption(new Option('--phase <phase>', 'the phase to draw').choices(['install', 'teardown']).default('install'))
     .addOption(new Option('--format <format>', 'the form of the result').choices(['mermaid', 'dot']).default('mermaid'))
     .action(lazyAction(() => import('./commands/graph.ts')));
-  withInput(program.command('fetch'))
+  withInput(withPathFlag(program.command('fetch')))
     .summary('cache the remote charts and repositories that the input refers to')
     .description(
-      'Download the charts, chart dependencies, git sources and Kustomize bases that the input refers to, ' +
+      'download the charts, chart dependencies, git sources and Kustomize bases that the input refers to, ' +
         'at any depth, into the cache. `check` reads them from there. The pins in tideway.lock are obeyed, and none is added.',
     )
-    .argument('[paths...]', 'files, folders, charts or overlays (default: as for check)')
+    .argument('[path...]', 'files, folders, charts, overlays or helmfiles (default: as for check)')
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/fetch.ts')));
-}
-
-const PARTS = ['values', 'manifest', 'notes'];
-
-/** The commands that run a stack or look at one. */
-function defineStackCommands(program: Command): void {
-  withPathFlag(withRenderFlags(program.command('rehearse')), true)
+  withRenderFlags(withPathFlag(program.command('rehearse'), true))
     .description('install, update and tear down on a simulated cluster, and print the timeline')
-    .argument('[path...]', 'files, folders, helmfiles or charts; - is standard input')
+    .argument('[path...]', 'files, folders, charts, overlays or helmfiles; - is standard input')
     .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/rehearse.ts')));
-  withApplyFlags(withRunFlags(withChangeFlags(helmfileCommand(program, 'apply', { readsSource: true }))))
-    .description('bring a stack to its manifests, in order, and wait until it is ready')
+}
+
+const PARTS = ['values', 'manifest', 'notes'];
+
+function defineStackCommands(program: Command): void {
+  withForce(withChangeFlags(helmfileCommand(program, 'plan', namingSource)))
+    .description('show what apply would change, and in what order; write nothing')
+    .option('--exit-code', 'exit with 3 if changes are pending')
+    .action(lazyAction(() => import('./commands/plan.ts')));
+  withApplyFlags(withRunFlags(withChangeFlags(helmfileCommand(program, 'apply', namingSource))))
+    .description('install or update a stack in order, and wait until it is ready')
     .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that succeeded')
     .addOption(requireVerifiedOption())
     .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
     .addOption(reportOption())
     .action(lazyAction(() => import('./commands/apply.ts')));
-  withNoHooks(
-    accepting(withRunFlags(helmfileCommand(program, 'delete')), '--wait', '--ignore-not-found'),
-    'run no delete hooks; also --no-hooks',
-  )
-    .alias('uninstall')
-    .description('take a stack down in order, and wait until it is gone')
-    .action(lazyAction(() => import('./commands/delete.ts')));
-  helmfileCommand(program, 'status', { isOptional: true })
+  helmfileCommand(program, 'status', (command) => naming(command, [checkName]))
     .description('show the state of one stack, or list all')
     .option('-A, --all-namespaces', 'list the stacks of every namespace')
     .option('--exit-code', 'exit with 1 unless the stack, or each one listed, is Ready with no drift')
@@ -179,11 +185,6 @@ function defineStackCommands(program: Command): void {
     .option('--logs', 'also print the end of the log of each test pod that passes')
     .addOption(timeoutOption())
     .action(lazyAction(() => import('./commands/test.ts')));
-
-  withForce(withChangeFlags(helmfileCommand(program, 'plan', { readsSource: true })))
-    .description('show what apply would change, and in what order; write nothing')
-    .option('--exit-code', 'exit with 3 if changes are pending')
-    .action(lazyAction(() => import('./commands/plan.ts')));
   helmfileCommand(program, 'history')
     .description("list a stack's revisions")
     .action(lazyAction(() => import('./commands/history.ts')));
@@ -198,12 +199,21 @@ function defineStackCommands(program: Command): void {
     .argument('[revision]', 'by default, the last that succeeded before this one', revision)
     .addOption(requireVerifiedOption())
     .action(lazyAction(() => import('./commands/rollback.ts')));
+  withNoHooks(
+    accepting(withRunFlags(helmfileCommand(program, 'delete')), '--wait', '--ignore-not-found'),
+    'run no delete hooks; also --no-hooks',
+  )
+    .alias('uninstall')
+    .description('take a stack down in order, and wait until it is gone')
+    .action(lazyAction(() => import('./commands/delete.ts')));
   stackCommand(program, 'forget')
-    .description("drop a stack's ledger, and leave its objects running")
+    .description("delete Tideway's record of a stack, and leave its objects as they are")
     .option('-y, --yes', 'do not ask')
     .action(lazyAction(() => import('./commands/forget.ts')));
+}
 
-  naming(withDestinations(withConnection(program.command('why'))), { takesAnything: true })
+function defineClusterCommands(program: Command): void {
+  naming(withDestinations(withConnection(program.command('why'))), [requireArgument])
     .description('say why something is stuck, down to the root cause; it only reads')
     .argument('[target]', `a stack by its name, any live object as KIND/NAME or KIND/NAMESPACE/NAME, ${OR_HELMFILE}`)
     .addOption(namespaceOption('its namespace (default: that of the context)'))
@@ -222,7 +232,7 @@ function defineStackCommands(program: Command): void {
     .action(lazyAction(() => import('./commands/learn.ts')));
 
   withConnection(program.command('snapshot'))
-    .description('print what a cluster has that bears on order, for check --snapshot; it only reads')
+    .description('record what a cluster has, for check --snapshot; it only reads')
     .addOption(namespacesOption('read namespaced objects here alone (default: everywhere)'))
     .option('-o, --output <file>', 'write to this file, which stays as it is if the cluster cannot be read')
     .action(lazyAction(() => import('./commands/snapshot.ts')));
@@ -246,14 +256,14 @@ function port(text: string): number {
 
 function defineControllerCommands(program: Command): void {
   const controller = withConnection(program.command('controller'))
-    .description('run the controllers')
+    .description('run the controllers of Compositions and pod cliques')
     .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
     .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
     .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
     .action(lazyAction(() => import('./commands/controller.ts')));
   const manifests = program
     .command('manifests')
-    .description('print what installs the controllers')
+    .description('print the manifests that install the controllers')
     .addOption(namespaceOption('where the controllers run').default('tideway-system'))
     .option('--crds', 'print the CustomResourceDefinitions alone')
     .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
@@ -264,7 +274,7 @@ function defineControllerCommands(program: Command): void {
     .action(async () => (await import('../controllers/synthesis/render-server.ts')).serveRender());
   program
     .command('import')
-    .description("print other tools' objects as Tideway's")
+    .description("convert the objects of Argo CD, Flux, Eno or Grove to Tideway's")
     .argument('<path...>', 'files or folders; - is standard input')
     .action(lazyAction(() => import('./commands/import.ts')));
 }

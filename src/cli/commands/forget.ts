@@ -11,7 +11,7 @@ export function run(name: string, flags: StackFlags & { readonly yes?: boolean }
     const approve = async (): Promise<void> => (asks ? confirm(`This drops the history of ${name}`) : undefined);
     const wasThere = await forgetStack(clients, id, { holder: leaseHolder(), onWait: console.error, approve });
     const text = wasThere
-      ? `${name} is forgotten. Its objects are still running.`
+      ? `${name} is forgotten. Its objects were left as they are.`
       : `There is no stack ${name} in namespace ${id.namespace}, so nothing was forgotten.`;
     printResult(flags, { ...id, result: wasThere ? 'forgotten' : 'absent' }, () => [text]);
     return 0;

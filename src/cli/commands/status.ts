@@ -13,12 +13,14 @@ import { releaseLines } from '../../report/releases.ts';
 import { chartsCell, objectTable, stackStatusJson } from '../../report/stack-status.ts';
 import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
-import { printResult } from '../terminal/output.ts';
+import { printResult, printWarning } from '../terminal/output.ts';
 
 type Flags = StackFlags & { readonly allNamespaces?: boolean; readonly exitCode?: boolean };
 
 export function run(name: string | undefined, flags: Flags): Promise<number> {
   return withClients(flags, async (clients, namespace) => {
+    if (name !== undefined && flags.allNamespaces)
+      printWarning(`-A has no effect with a name, so only namespace ${namespace} is searched.`);
     const stacks =
       name === undefined
         ? await showAll(clients, flags.allNamespaces ? undefined : namespace, flags)
@@ -43,7 +45,7 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
   const rows = stacks.map(({ revision = '', ready, total, updated = '', ...stack }) => [
     ...[stack.namespace, stack.name, stack.status, String(revision), total === undefined ? '' : `${ready}/${total}`],
     ...[
-      updated,
+      updated.replace(/\.\d+/, ''),
       chartsCell(stack.charts),
       stack.error ?? [stack.hasDrift && 'drift', stack.next && 'no run is at work'].filter(Boolean).join('; '),
     ],
@@ -51,7 +53,7 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
   const json = stacks.map(({ hasDrift, isRunning, ...stack }) => ({ ...stack, drifted: hasDrift, running: isRunning }));
   printResult(flags, { stacks: json }, () =>
     stacks.length === 0
-      ? [`There are no stacks${namespace ? ` in namespace ${namespace}` : ''}.`]
+      ? [`There are no stacks${namespace ? ` in namespace ${namespace}. Add -A for all namespaces` : ''}.`]
       : table([['NAMESPACE', 'NAME', 'STATUS', 'REVISION', 'READY', 'UPDATED', 'CHART', 'NOTE'], ...rows]),
   );
   return stacks;

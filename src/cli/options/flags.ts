@@ -15,9 +15,10 @@ import { distinct } from '../../model/collections.ts';
 import { DEFAULT_TIMEOUT, parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
+import { FLAG_GROUPS, inGroup } from '../help.ts';
 import { withChartFlags } from './chart-flags.ts';
 import { withKubeContext, withUpgradeFlags } from './helm-flags.ts';
-import { naming, OR_HELMFILE, type Naming } from './helmfile-argument.ts';
+import { naming, OR_HELMFILE } from './helmfile-argument.ts';
 import { repeated } from './repeated.ts';
 
 export { repeated };
@@ -57,7 +58,10 @@ function each(parse: Parser): (text: string, earlier?: string[]) => string[] {
   return (text, earlier) => distinct(repeated(parse(text), earlier));
 }
 
-const namespaceName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.');
+const namespaceName = matching(
+  /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
+  'Use at most 63 lower-case letters, digits and dashes, and no dash at either end.',
+);
 
 export function namespaceOption(description: string): Option {
   return new Option('-n, --namespace <name>', description).argParser(namespaceName);
@@ -72,9 +76,11 @@ export function formatOption(...others: string[]): Option {
 }
 
 export function withConnection(command: Command): Command {
-  return withKubeContext(command)
-    .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
-    .option('--context <name>', 'the kubeconfig context to use; also --kube-context');
+  return inGroup(withKubeContext(command), 'cluster', () =>
+    command
+      .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
+      .option('--context <name>', 'the kubeconfig context to use; also --kube-context'),
+  );
 }
 
 export function requireVerifiedOption(): Option {
@@ -88,7 +94,8 @@ export function withInput(command: Command): Command {
 }
 
 function withSourceFlags(command: Command): Command {
-  return withChartFlags(command.option('--root <folder>', 'the repository root, against which source paths resolve'));
+  const description = 'the repository root, against which source paths resolve';
+  return withChartFlags(command.option('--root <folder>', description, existingFolder));
 }
 
 export interface ReportFlag {
@@ -107,6 +114,12 @@ export function outputFile(file: string): string {
   if (isFolder(file)) throw new InvalidArgumentError('It is a folder.');
   if (!isFolder(dirname(file))) throw new InvalidArgumentError(`There is no folder ${dirname(file)}.`);
   return file;
+}
+
+function existingFolder(path: string): string {
+  // A script may pass a variable that is empty, for no root.
+  if (path && !isFolder(path)) throw new InvalidArgumentError('There is no such folder.');
+  return path;
 }
 
 function isFolder(path: string): boolean {
@@ -154,8 +167,8 @@ export function withStackName(command: Command): Command {
 }
 
 /** A command whose stack may be given as a helmfile. */
-export function helmfileCommand(program: Command, name: string, how?: Naming): Command {
-  return naming(withStackFlags(program.command(name)), how).argument('[name]', `the stack's name, ${OR_HELMFILE}`);
+export function helmfileCommand(program: Command, name: string, withNaming = naming): Command {
+  return withNaming(withStackFlags(program.command(name))).argument('[name]', `the stack's name, ${OR_HELMFILE}`);
 }
 
 function withStackFlags(command: Command): Command {
@@ -178,14 +191,14 @@ export function withDestinations(command: Command): Command {
 
 export function withRenderFlags(command: Command): Command {
   return withInput(command).addOption(
-    new Option('--order <order>', "obey wave and group numbers, or needs and hooks alone, or needs and Helm's hooks")
+    new Option('--order <order>', "needs ignores wave and group numbers; helm ignores Argo CD's hooks too")
       .choices(['declared', 'needs', 'helm'])
       .default('declared'),
   );
 }
 
 export function withChangeFlags(command: Command): Command {
-  return withUpgradeFlags(withWriteFlags(withRenderFlags(command)))
+  command
     .option(
       '-f, --filename <path>',
       'a file, a folder, a helmfile, a chart, REPOSITORY/CHART or oci://…; - is standard input; may be repeated',
@@ -194,10 +207,15 @@ export function withChangeFlags(command: Command): Command {
     .option('--repo <url>', 'the chart repository that has the chart which -f names')
     .option('--version <version>', 'the version of a remote chart, or a range (default: the newest)')
     .option('--reuse-values', "start from the last revision's values, and put those that are given over them")
-    .option('--rotate <secret>', 'let a chart generate new values for this Secret; may be repeated', repeated)
+    .option(
+      '--rotate <name>',
+      'let a chart generate new values for this Secret or ConfigMap; may be repeated',
+      repeated,
+    )
     .option('--follow', 'run child Applications and Kustomizations as nested stacks, instead of applying them')
-    .option('--adopt', 'take over objects that are already there')
+    .option('--adopt', 'take over a Helm release, or objects that are already there')
     .option('--allow-empty', 'accept input with no objects, and so prune everything');
+  return withUpgradeFlags(withWriteFlags(withRenderFlags(command)));
 }
 
 export function withWriteFlags(command: Command): Command {
@@ -217,7 +235,11 @@ export function timeoutOption(): Option {
 }
 
 export function withRunFlags(command: Command): Command {
-  return withForce(command.addOption(timeoutOption()).option('-y, --yes', 'delete without asking'));
+  return withForce(
+    command
+      .addOption(timeoutOption())
+      .option('-y, --yes', 'do not ask first; without a terminal, a run that would ask needs this'),
+  );
 }
 
 export interface ExperimentFlags extends InputFlags {
@@ -308,22 +330,29 @@ export function sharedOptions(): Option[] {
     ),
     new Option('--serve-grove', "also serve Grove's API, unless its own operator is running"),
     new Option('--resource-filter <cel>', 'of each Composition, serve only the objects for which this holds'),
-    new Option('--trust-namespace <name>', 'its Compositions act as the controller; may be repeated').argParser(
-      each(namespaceName),
-    ),
+    new Option(
+      '--trust-namespace <name>',
+      "give this namespace's Compositions the controller's rights; may be repeated",
+    ).argParser(each(namespaceName)),
     new Option('--runner <runner>', "where synthesizers run; `process` runs anyone's command as the controller")
       .choices(['pod', 'process'])
       .default('pod'),
     new Option('--allow-local-git', "let git URLs name folders on the controller's disk"),
-    new Option('--migrating-field-managers <names>', 'take over the --migrating-fields of these; a comma list'),
+    new Option(
+      '--migrating-field-managers <names>',
+      'take over the --migrating-fields of these managers; a comma list',
+    ),
     new Option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels'),
-    new Option('--concurrency-limit <count>', 'the most syntheses at once')
+    new Option('--concurrency-limit <count>', 'the most Compositions to render at once')
       .argParser(matching(/^[1-9]\d{0,3}$/, 'Write a whole number from 1.'))
       .default('10'),
-    new Option('--rollout-cooldown <duration>', 'the least time between two batches, or two deferred inputs')
+    new Option(
+      '--rollout-cooldown <duration>',
+      "the least time between two batches of a Synthesizer's rollout, or two changes of deferred inputs",
+    )
       .argParser(matching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, 'Write a duration such as 0s, 30s or 5m.'))
       .default('10s'),
-  ];
+  ].map((option) => option.helpGroup(FLAG_GROUPS.controller));
 }
 
 export function shardOf({ watchNamespace = [], selector = [], resourceFilter }: SharedFlags): Shard {

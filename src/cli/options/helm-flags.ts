@@ -57,11 +57,16 @@ export function withApplyFlags(command: Command): Command {
 
 const APPLY = 'tideway apply NAME -f CHART --values FILE';
 
-/** Answers Helm's commands and its way to name a chart with their counterparts. */
+/** Answers the commands of Helm and helmfile, and their -o, with the counterparts. */
 export function defineHelmHints(program: Command): void {
   const counterparts = {
     install: `use \`${APPLY}\`, which installs or upgrades`,
     upgrade: `use \`${APPLY}\`, which installs or upgrades`,
+    sync: 'use `tideway apply -f helmfile.yaml`',
+    destroy: 'use `tideway delete`',
+    diff: 'use `tideway plan NAME -f PATH`',
+    lint: 'use `tideway check`',
+    version: 'use `tideway --version`',
     template: 'use `helm template`, or `tideway plan NAME -f CHART` to see what would change',
     repo: 'use `helm repo`. Tideway reads the repositories that it has added',
   };
@@ -71,7 +76,7 @@ export function defineHelmHints(program: Command): void {
       throw new InputError(`There is no command ${name}: ${counterpart}.`);
     });
   }
-  for (const command of program.commands.filter((each) => ['apply', 'plan'].includes(each.name()))) {
-    command.showHelpAfterError(`(as in \`${APPLY.replace('apply', command.name())}\`; add --help for usage)`);
+  for (const command of program.commands.filter(({ options }) => options.some(({ long }) => long === '--format'))) {
+    accepting(command, '-o [format]').on('option:o', () => command.error('error: there is no -o: use --format'));
   }
 }
