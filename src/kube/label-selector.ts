@@ -19,3 +19,10 @@ export function matchesLabelSelector(selector: Json | undefined, labels: StringM
     })
   );
 }
+
+/** `a=1,b=2` */
+export function selectorText(labels: StringMap): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join();
+}

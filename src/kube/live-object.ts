@@ -34,3 +34,7 @@ export function typeOfLive(live: LiveObject): string {
 export function isOwnedBy({ metadata }: LiveObject, owner: LiveObject): boolean {
   return metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
 }
+
+export function controllerUidOf({ metadata }: LiveObject): string | undefined {
+  return metadata.ownerReferences?.find((owner) => 'controller' in owner && owner.controller === true)?.uid;
+}

@@ -2,11 +2,11 @@ import type { Informer, InformerListener } from '../../cluster/informer.ts';
 import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import { apiOf, GROVE_API, PART_OF, type CliqueApi } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
-import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
+import { observeReplica, upTo, type Replica } from '../model/replica.ts';
 import { hashOf, templateOf, type GangScheduler } from '../model/template.ts';
 
 export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {

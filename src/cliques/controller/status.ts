@@ -1,10 +1,10 @@
 // The status of a PodClique, a PodCliqueScalingGroup and a PodCliqueSet.
-import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/object-writes.ts';
+import { condition, withTransitionTimes, type DesiredCondition } from '../../controller-runtime/object-writes.ts';
 import { conditionOf } from '../../kube/conditions.ts';
+import { selectorText } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
-import type { StringMap } from '../../model/object.ts';
 import {
   countPods,
   countReplicas,
@@ -51,12 +51,6 @@ const UPDATING: DesiredCondition = {
   reason: 'UpdateInProgress',
   message: 'it is being updated',
 };
-
-function selectorText(labels: StringMap): string {
-  return Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join();
-}
 
 const isUpdated = (clique: Clique): boolean => clique.object !== undefined && !isOutdated(clique);
 
@@ -156,10 +150,6 @@ function groupStatus(replica: Replica, group: ScalingGroup, now: number): JsonOb
     },
     conditions: withTransitionTimes(object, conditions, now),
   };
-}
-
-function condition(type: string, holds: boolean, reason: string, message: string): DesiredCondition {
-  return { type, status: holds ? 'True' : 'False', reason, message };
 }
 
 function established(object: LiveObject, isSoNow: boolean, state: 'Scheduled' | 'Healthy'): DesiredCondition {

@@ -4,12 +4,11 @@ import { hasStatus } from '../../cluster/port.ts';
 import { condition, withTransitionTimes, writeStatus } from '../../controller-runtime/object-writes.ts';
 import { clusterType } from '../../controller-runtime/resource-types.ts';
 import type { PolicyRule, Runtime } from '../../controller-runtime/runtime.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { recordAt } from '../../model/json.ts';
 import type { CliqueApi } from '../model/labels.ts';
 import { KAI, kaiReferenceOf } from '../model/pod-group-topology.ts';
-import { controllerUidOf } from '../model/replica.ts';
 import { levelsOf } from '../model/topology.ts';
 import { ownedBy } from './sync-children.ts';
 

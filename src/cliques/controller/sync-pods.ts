@@ -1,12 +1,13 @@
 // Creates and deletes a replica's pods, and releases them from their gang's scheduling gate and their start annotation.
 import { hasStatus } from '../../cluster/port.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
+import { controllerUidOf } from '../../kube/live-object.ts';
 import { listAt, recordAt, textAt } from '../../model/json.ts';
 import { placeableGangs, startableCliques } from '../model/gates.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
 import { packedSpec } from '../model/packing.ts';
 import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
-import { controllerUidOf, freeIndices, type Clique, type Replica } from '../model/replica.ts';
+import { freeIndices, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
 import { referencedPods } from './pod-gangs.ts';
 import { cliquePodManifest } from './pod-manifest.ts';

@@ -2,11 +2,10 @@ import pLimit from 'p-limit';
 import type { Informer } from '../../cluster/informer.ts';
 import { ApiError, hasStatus, type Address, type Cluster } from '../../cluster/port.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { entriesOwning, migrated } from '../../kube/managed-fields.ts';
 import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import { MANAGED_BY } from '../model/labels.ts';
-import { controllerUidOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 
 /** An annotation with the hash of the last applied manifest, so that a dropped field is noticed. */

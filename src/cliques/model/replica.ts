@@ -137,10 +137,6 @@ function isStopping({ metadata }: LiveObject): boolean {
   return Boolean(metadata.deletionTimestamp) || STOPPING_ANNOTATION in (metadata.annotations ?? {});
 }
 
-export function controllerUidOf({ metadata }: LiveObject): string | undefined {
-  return metadata.ownerReferences?.find((owner) => 'controller' in owner && owner.controller === true)?.uid;
-}
-
 export function standaloneCliques({ cliques }: Replica): Clique[] {
   return cliques.filter((clique) => !clique.template.group);
 }

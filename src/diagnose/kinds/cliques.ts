@@ -1,11 +1,11 @@
 import { apiOf, GROVE_GROUP, PART_OF } from '../../cliques/model/labels.ts';
 import { isHeld } from '../../cliques/model/packing.ts';
-import { controllerUidOf, isReplicaAvailable, observeReplica, type Replica } from '../../cliques/model/replica.ts';
+import { isReplicaAvailable, observeReplica, type Replica } from '../../cliques/model/replica.ts';
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import { cliqueWaits } from '../../cliques/model/waits.ts';
 import { conditionOf } from '../../kube/conditions.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { until, untilGone, type Explainer, type StuckCause } from '../causes/cause.ts';

@@ -1,4 +1,5 @@
 import { conditionOf } from '../../kube/conditions.ts';
+import { selectorText } from '../../kube/label-selector.ts';
 import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
@@ -12,9 +13,7 @@ import type { ExistingObject } from '../live/observed-object.ts';
 
 /** Explains why a Service has no ready endpoint. */
 export async function backendCauses(service: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
-  const selector = Object.entries(podSelectorOf(service) ?? {})
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
+  const selector = selectorText(podSelectorOf(service) ?? {});
   const workloads = await workloadsBehind(service, reader);
   const down = await unmet(workloads ?? [], 'serving', reader);
   const because = `It selects ${selector}.`;

@@ -2,7 +2,6 @@
 import { apiOf, GROVE_API, PART_OF } from '../../cliques/model/labels.ts';
 import { cliquePodOf } from '../../cliques/model/pod.ts';
 import {
-  controllerUidOf,
   countReplicas,
   observeReplica,
   standaloneCliques,
@@ -13,7 +12,7 @@ import { cliqueRollout, groupRollout, isRolling, type Rollout } from '../../cliq
 import { templateOf } from '../../cliques/model/template.ts';
 import type { Cluster } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { StringMap } from '../../model/object.ts';
 
