@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { opened, stepGraph } from '../../src/cliques/model/gates.ts';
-import { cliqueSetFaults, orderFaults } from '../../src/cliques/model/validate.ts';
+import { orderFaults } from '../../src/cliques/model/order-faults.ts';
+import { cliqueSetFaults } from '../../src/cliques/model/validate.ts';
 import { fieldName } from '../../src/kube/field-path.ts';
 import { seeded } from '../seeded.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';

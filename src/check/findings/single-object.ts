@@ -1,5 +1,5 @@
 import { isCliqueSet } from '../../cliques/model/labels.ts';
-import { orderFaults, type OrderFault } from '../../cliques/model/validate.ts';
+import { orderFaults, type OrderFault } from '../../cliques/model/order-faults.ts';
 import { hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { DEPLOYERS } from '../../deployers/index.ts';
 import { CRD, refusedCrdChanges } from '../../kube/crd.ts';

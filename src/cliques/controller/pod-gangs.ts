@@ -54,7 +54,7 @@ function podGang(replica: Replica, name: string, cliques: readonly Clique[], top
     ...withoutOwnKeys(set.metadata.labels),
     ...setLabels(set),
     'app.kubernetes.io/component': 'podgang',
-    'grove.io/scheduler-name': textAt(cliques[0]!.template.podSpec, 'schedulerName') || 'default-scheduler',
+    'grove.io/scheduler-name': template.scheduler,
   };
   const annotations = { ...withoutOwnKeys(set.metadata.annotations), 'grove.io/topology-name': packing.topologyName };
   const podgroups = cliques.map((clique) => ({

@@ -73,6 +73,8 @@ export interface SetTemplate {
   /** Milliseconds; 0 if it cannot be read. */
   readonly terminationDelay: number;
   readonly priorityClassName?: string;
+  /** That of its first clique, which a valid set has in all. */
+  readonly scheduler: string;
   readonly publishNotReadyAddresses: boolean;
   readonly hash: string;
 }
@@ -141,6 +143,7 @@ function read(set: JsonObject): SetTemplate {
     groups,
     terminationDelay: parseDuration(textAt(template, 'terminationDelay') ?? DEFAULT_TERMINATION_DELAY) ?? 0,
     priorityClassName,
+    scheduler: schedulerOf(cliques[0]),
     publishNotReadyAddresses: valueAt(template, 'headlessServiceConfig', 'publishNotReadyAddresses') !== false,
     hash: inUse(setHashOf(cliques)),
   };
@@ -175,9 +178,12 @@ function readAutoscaling(set: JsonObject, path: Path, replicas: number): Autosca
 /** The schedulers that place a gang as a whole, given a PodGroup. */
 export type GangScheduler = 'volcano' | 'kai-scheduler';
 
-export function gangSchedulerOf({ cliques }: SetTemplate): GangScheduler | undefined {
-  const name = textAt(cliques[0]?.podSpec, 'schedulerName');
-  return name === 'volcano' || name === 'kai-scheduler' ? name : undefined;
+export function gangSchedulerOf({ scheduler }: SetTemplate): GangScheduler | undefined {
+  return scheduler === 'volcano' || scheduler === 'kai-scheduler' ? scheduler : undefined;
+}
+
+export function schedulerOf(clique: CliqueTemplate | undefined): string {
+  return textAt(clique?.podSpec, 'schedulerName') || 'default-scheduler';
 }
 
 export function queuesOf(set: JsonObject): string[] {

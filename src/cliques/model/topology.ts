@@ -4,10 +4,11 @@ import { cached, distinct } from '../../model/collections.ts';
 import { listAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 import { listed } from '../../model/phrases.ts';
 import { didYouMean } from '../../model/spelling.ts';
+import type { CliqueFault } from './fault.ts';
 import { TEMPLATE_PATH, templateOf, type Scalable } from './template.ts';
 
 export const BINDING = 'ClusterTopologyBinding';
-export const PACK_MODES = ['required', 'preferred'] as const;
+const PACK_MODES = ['required', 'preferred'] as const;
 
 export type Pack<T> = { readonly [Mode in (typeof PACK_MODES)[number]]?: T };
 
@@ -71,7 +72,9 @@ function readConstraints(set: JsonObject): Topology['constraints'] {
     const value = valueAt(set, ...path);
     if (value == null) return;
     constraints.set(subject, {
-      ...{ owner, path, parents: distinct(above).flatMap((parent) => constraints.get(parent) ?? []) },
+      owner,
+      path,
+      parents: distinct(above).flatMap((parent) => constraints.get(parent) ?? []),
       topologyName: textAt(value, 'topologyName') || undefined,
       required: textAt(value, 'pack', 'required') || textAt(value, 'packDomain') || undefined,
       preferred: textAt(value, 'pack', 'preferred') || undefined,
@@ -84,14 +87,9 @@ function readConstraints(set: JsonObject): Topology['constraints'] {
   return constraints;
 }
 
-interface FieldFault {
-  readonly path: Path;
-  readonly message: string;
-}
-
 /** Lists what is wrong with a set's constraints under any binding. */
-export function* constraintFaults(set: JsonObject): Iterable<FieldFault> {
-  const scheduler = textAt(templateOf(set).cliques[0]?.podSpec, 'schedulerName');
+export function* constraintFaults(set: JsonObject): Iterable<CliqueFault> {
+  const { scheduler } = templateOf(set);
   for (const { path, owner, required, preferred, parents } of topologyOf(set)?.constraints.values() ?? []) {
     if (!required && !preferred) yield { path, message: 'a topologyConstraint needs pack.required or pack.preferred' };
     if (textAt(set, ...path, 'packDomain') && textAt(set, ...path, 'pack', 'required'))
@@ -103,7 +101,7 @@ export function* constraintFaults(set: JsonObject): Iterable<FieldFault> {
   }
 }
 
-export function* bindingFaults(binding: JsonObject): Iterable<FieldFault> {
+export function* bindingFaults(binding: JsonObject): Iterable<CliqueFault> {
   const levels = levelsOf(binding);
   if (levels.length === 0) yield { path: ['spec', 'levels'], message: 'it needs at least one level' };
   for (const [index, level] of levels.entries()) {
@@ -116,7 +114,7 @@ export function* bindingFaults(binding: JsonObject): Iterable<FieldFault> {
   }
 }
 
-export interface TopologyFault extends FieldFault {
+export interface TopologyFault extends CliqueFault {
   readonly kind: 'no-name' | 'two-names' | 'no-level' | 'too-wide' | 'not-a-tier';
 }
 
@@ -127,7 +125,7 @@ const USUAL_DOMAINS = ['region', 'zone', 'datacenter', 'block', 'rack', 'host', 
 export function* topologyFaults(set: JsonObject, topology: Topology): Iterable<TopologyFault> {
   const { name, levels, constraints } = topology;
   const domains = levels.length > 0 ? levels.map(({ domain }) => domain) : USUAL_DOMAINS;
-  const isVolcano = textAt(templateOf(set).cliques[0]?.podSpec, 'schedulerName') === 'volcano';
+  const isVolcano = templateOf(set).scheduler === 'volcano';
   for (const [subject, constraint] of constraints) {
     const { owner, topologyName, parents } = constraint;
     const at = [...constraint.path, 'topologyName'];

@@ -1,15 +1,14 @@
 // Grove's rules for shared claims and NVLink groups.
 import { distinctBy } from '../../model/collections.ts';
-import { listAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
+import { listAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { mnnvlGroupKey } from './compute-domains.ts';
+import type { CliqueFault } from './fault.ts';
 import { DNS_LABEL } from './labels.ts';
 import { inlineTemplatesOf, MOST_SHARED, SCOPES, sharingOf, type Sharing } from './sharing.ts';
 import { templateOf, type SetTemplate } from './template.ts';
 
-type Fault = { readonly path: Path; readonly message: string };
-
-export function* deviceFaults(set: JsonObject): Iterable<Fault> {
+export function* deviceFaults(set: JsonObject): Iterable<CliqueFault> {
   const template = templateOf(set);
   const [inline, entries] = [inlineTemplatesOf(set), sharingOf(set)];
   const lists = [
@@ -52,7 +51,7 @@ export function* deviceFaults(set: JsonObject): Iterable<Fault> {
   }
 }
 
-function* filterFaults({ filter, holder, path }: Sharing, { cliques, groups }: SetTemplate): Iterable<Fault> {
+function* filterFaults({ filter, holder, path }: Sharing, { cliques, groups }: SetTemplate): Iterable<CliqueFault> {
   if (!filter) return;
   const at = [...path, 'filter'];
   const group = groups.find((one) => one === holder);

@@ -1,19 +1,17 @@
-import { listAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
+import { listAt, textAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
-import { didYouMean } from '../../model/spelling.ts';
-import { findCycles } from '../../prove/find-cycles.ts';
+import type { CliqueFault } from './fault.ts';
 import { DNS_LABEL, GROVE_GROUP, isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
+import { membersOf, orderFaults, parentsOf, quorumPath } from './order-faults.ts';
 import {
-  EXPLICIT,
   gangSchedulerOf,
   podsPerReplica,
   queuesOf,
+  schedulerOf,
   TEMPLATE_PATH,
   templateOf,
   type CliqueTemplate,
-  type GroupTemplate,
-  type Scalable,
   type SetTemplate,
 } from './template.ts';
 import { BINDING, bindingFaults, constraintFaults } from './topology.ts';
@@ -21,17 +19,6 @@ import { deviceFaults } from './validate-devices.ts';
 
 /** The reason in the Ready condition of a set that fails validation. */
 export const INVALID = 'Invalid';
-
-export interface CliqueFault {
-  readonly path: Path;
-  readonly message: string;
-}
-
-/** A reason why a clique of a PodCliqueSet, ours or Grove's, can never start. */
-export interface OrderFault extends CliqueFault {
-  readonly code: 'clique-cycle' | 'unknown-clique' | 'unreachable-quorum';
-  readonly loop?: readonly CliqueFault[];
-}
 
 export function cliqueOrderProblems(object: KubeObject): Problem[] {
   return isCliqueSet(object) ? toProblems(object, orderFaults(object.body)) : [];
@@ -160,11 +147,10 @@ function* podFaults({ path, podSpec }: CliqueTemplate): Iterable<CliqueFault> {
 }
 
 function* schedulerFaults(set: JsonObject, template: SetTemplate): Iterable<CliqueFault> {
-  const nameOf = ({ podSpec }: CliqueTemplate): string => textAt(podSpec, 'schedulerName') || 'default-scheduler';
-  const first = template.cliques[0]!;
-  const other = template.cliques.find((clique) => nameOf(clique) !== nameOf(first));
+  const { cliques, scheduler } = template;
+  const other = cliques.find((clique) => schedulerOf(clique) !== scheduler);
   if (other) {
-    const message = `a gang has one scheduler, but ${first.name} names ${nameOf(first)} and ${other.name} ${nameOf(other)}`;
+    const message = `a gang has one scheduler, but ${cliques[0]!.name} names ${scheduler} and ${other.name} ${schedulerOf(other)}`;
     yield { path: [...other.path, 'spec', 'podSpec', 'schedulerName'], message };
     return;
   }
@@ -172,75 +158,4 @@ function* schedulerFaults(set: JsonObject, template: SetTemplate): Iterable<Cliq
   if (queues.length > 1) yield { path: ['metadata'], message: `a gang has one queue, not ${queues.join(' and ')}` };
   if (queues.length === 0 && gangSchedulerOf(template) === 'kai-scheduler')
     yield { path: ['metadata', 'labels'], message: `kai-scheduler needs the label ${KAI_QUEUE}` };
-}
-
-/** Limits spelling suggestions, since each one compares against every name. */
-const MOST_SUGGESTIONS = 20;
-
-export function orderFaults(set: JsonObject): OrderFault[] {
-  const template = templateOf(set);
-  return [
-    ...unknownNames(template),
-    ...(template.startupType === EXPLICIT ? cycles(template.cliques) : []),
-    ...[...template.cliques, ...template.groups].flatMap(quorumFaults),
-  ];
-}
-
-/** A field that names a clique. `by` says who names it, and as what. */
-interface CliqueReference {
-  readonly name: string;
-  readonly path: Path;
-  readonly by: string;
-}
-
-function parentsOf({ name: own, path, parents }: CliqueTemplate): CliqueReference[] {
-  return parents.map((name, i) => ({
-    name,
-    path: [...path, 'spec', 'startsAfter', i],
-    by: `clique ${own} starts after`,
-  }));
-}
-
-function membersOf({ name: own, path, cliqueNames }: GroupTemplate): CliqueReference[] {
-  return cliqueNames.map((name, i) => ({ name, path: [...path, 'cliqueNames', i], by: `group ${own} holds` }));
-}
-
-function unknownNames({ cliques, groups }: SetTemplate): OrderFault[] {
-  const names = new Set(cliques.map(({ name }) => name));
-  const groupNames = new Set(groups.map(({ name }) => name));
-  return [...cliques.flatMap(parentsOf), ...groups.flatMap(membersOf)]
-    .filter(({ name }) => !names.has(name))
-    .map(({ name, path, by }, index) => {
-      const suggestion = index < MOST_SUGGESTIONS ? didYouMean(name, [...names]) : '';
-      const what = groupNames.has(name) ? 'a scaling group and not a clique' : `not a clique of this set${suggestion}`;
-      return { code: 'unknown-clique', path, message: `${by} ${name || '""'}, which is ${what}` };
-    });
-}
-
-/** Reports each cycle once. A clique that only waits behind a cycle is not reported. */
-function cycles(cliques: readonly CliqueTemplate[]): OrderFault[] {
-  const byName = new Map(cliques.map((clique) => [clique.name, clique]));
-  return findCycles(cliques, ({ parents }) => parents.flatMap((name) => byName.get(name) ?? [])).map((cycle) => {
-    const waits = cycle.map((clique, i) =>
-      parentsOf(clique).find(({ name }) => name === cycle[(i + 1) % cycle.length]!.name)!,
-    );
-    const loop = waits.map(({ name, path, by }) => ({ path, message: `${by} ${name}` }));
-    const rest = cycle.length === 1 ? 'itself' : waits.map(({ name }) => name).join(', which starts after ');
-    return { code: 'clique-cycle', path: waits[0]!.path, message: `${waits[0]!.by} ${rest}`, loop };
-  });
-}
-
-function quorumPath(subject: Scalable): Path {
-  return [...subject.path, ...('cliqueNames' in subject ? [] : ['spec']), 'minAvailable'];
-}
-
-function quorumFaults(subject: Scalable): OrderFault[] {
-  const { name, replicas, minAvailable, autoscaling } = subject;
-  const [noun, units] = 'cliqueNames' in subject ? ['group', 'available replicas'] : ['clique', 'ready pods'];
-  const fault = (path: Path, but: string): OrderFault[] => [
-    { code: 'unreachable-quorum', path, message: `${noun} ${name} needs ${minAvailable} ${units}, but ${but}` },
-  ];
-  if (minAvailable > replicas) return fault(quorumPath(subject), `has only ${replicas}`);
-  if (!autoscaling || autoscaling.minReplicas >= minAvailable) return [];
-  return fault([...autoscaling.path, 'minReplicas'], `its autoscaler may leave it ${autoscaling.minReplicas}`);
 }
