@@ -3,7 +3,7 @@ import { objectKey, type Informer } from '../../cluster/informer.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { roomOf, type NodeRoom } from '../../kube/nodes.ts';
 import { distinct } from '../../model/collections.ts';
-import { recordAt, textAt, type JsonObject } from '../../model/json.ts';
+import { recordAt, type JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { besides } from '../model/domain-room.ts';
 import { PART_OF } from '../model/labels.ts';
@@ -23,7 +23,7 @@ const NODE_DELAY = 500;
 
 const setKeyOf = ({ metadata }: LiveObject): string => `${metadata.namespace}/${metadata.labels?.[PART_OF]}`;
 const specOf = (pod: LiveObject): JsonObject => recordAt(pod, 'spec');
-const nodeNameOf = (pod: LiveObject): string | undefined => textAt(pod, 'spec', 'nodeName');
+const nodeNameOf = (pod: LiveObject): string | undefined => cliquePodOf(pod).nodeName;
 
 /** The replica that last had pods released, and when. */
 interface Turn {

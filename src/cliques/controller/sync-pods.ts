@@ -2,11 +2,11 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import { controllerUidOf } from '../../kube/live-object.ts';
-import { listAt, recordAt, textAt } from '../../model/json.ts';
+import { recordAt } from '../../model/json.ts';
 import { placeableGangs, startableCliques } from '../model/gates.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
 import { packedSpec } from '../model/packing.ts';
-import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
+import { byDeletionPriority, gatesWithout, type CliquePod } from '../model/pod.ts';
 import { freeIndices, type Clique, type Replica } from '../model/replica.ts';
 import type { CliqueContext, ReplicaContext } from './context.ts';
 import { referencedPods } from './pod-gangs.ts';
@@ -113,9 +113,6 @@ export async function liftGangGates({ caches, writer }: CliqueContext, replica: 
     // The patch replaces the whole list, so it is built from the latest version and carries its resourceVersion.
     const pod = caches.pods.get(metadata.namespace!, metadata.name);
     if (pod?.metadata.uid !== metadata.uid) return;
-    const others = listAt(pod, 'spec', 'schedulingGates').filter(
-      (gate) => textAt(gate, 'name') !== caches.api.gangGate,
-    );
-    await writer.patch(caches.pods, pod, { spec: { schedulingGates: others } });
+    await writer.patch(caches.pods, pod, { spec: { schedulingGates: gatesWithout(pod, caches.api.gangGate) } });
   });
 }

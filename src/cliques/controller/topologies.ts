@@ -82,7 +82,10 @@ export class Topologies {
 function availability(set: LiveObject, topology: Topology): DesiredCondition {
   const { name, binding } = topology;
   const is = (status: DesiredCondition['status'], reason: string, message: string): DesiredCondition => ({
-    ...{ type: UNAVAILABLE, status, reason, message },
+    type: UNAVAILABLE,
+    status,
+    reason,
+    message,
   });
   if (name === undefined) return is('Unknown', 'TopologyNameMissing', 'no constraint has a topologyName');
   if (!binding) return is('Unknown', 'ClusterTopologyNotFound', `${BINDING} ${name} does not exist`);

@@ -66,7 +66,9 @@ export function bindingCrd(group: string): JsonObject {
     spec: record(
       {
         levels: list(level, {
-          ...{ description: 'Broadest first.', minItems: 1, maxItems: MOST_LEVELS },
+          description: 'Broadest first.',
+          minItems: 1,
+          maxItems: MOST_LEVELS,
           ...rules({
             'each level needs a domain of its own': 'self.all(a, self.exists_one(b, a.domain == b.domain))',
             'each level needs a key of its own': 'self.all(a, self.exists_one(b, a.key == b.key))',

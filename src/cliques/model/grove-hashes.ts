@@ -21,8 +21,18 @@ const POD_DEFAULTS: JsonObject = { restartPolicy: 'Always', terminationGracePeri
 /** What Grove's schema adds, or its Go types leave out, at any depth. */
 const FIELD_DEFAULTS: JsonObject = {
   protocol: 'TCP',
-  ...{ name: '', value: '', service: '', divisor: '0', initialDelaySeconds: 0 },
-  ...{ readOnly: false, optional: false, hostNetwork: false, hostPID: false, hostIPC: false, stdin: false, tty: false },
+  name: '',
+  value: '',
+  service: '',
+  divisor: '0',
+  initialDelaySeconds: 0,
+  readOnly: false,
+  optional: false,
+  hostNetwork: false,
+  hostPID: false,
+  hostIPC: false,
+  stdin: false,
+  tty: false,
 };
 /** Elsewhere an empty map has a meaning, as in a selector. */
 const SAME_IF_EMPTY = ['resources', 'requests', 'limits', 'metadata'];

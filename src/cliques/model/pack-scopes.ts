@@ -37,9 +37,13 @@ export function gangScope(replica: Replica, cliques: readonly Clique[], topology
     const { template, groupIndex } = members[0]!;
     const group = `${replica.name}-${template.group!.name}`;
     return {
-      ...{ name: `${group}-${groupIndex}`, title: titleOf(members[0]!), template: template.group },
+      name: `${group}-${groupIndex}`,
+      title: titleOf(members[0]!),
+      template: template.group,
       labels: { [labels.group]: group, [labels.groupIndex]: String(groupIndex) },
-      ...{ ...packFor(template.group), cliques: members, children: members.map(cliqueScope) },
+      ...packFor(template.group),
+      cliques: members,
+      children: members.map(cliqueScope),
     };
   };
 

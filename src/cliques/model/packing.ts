@@ -7,11 +7,11 @@ import { conditionOf } from '../../kube/conditions.ts';
 import { requestsOf, type NodeRoom } from '../../kube/nodes.ts';
 import { REQUIRED } from '../../kube/scheduling.ts';
 import { distinct } from '../../model/collections.ts';
-import { listAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
+import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
 import { copiesOn, domainsBy, shortageIn } from './domain-room.ts';
 import { gangScopes, isRequired, scopesAround, scopesIn, type PackScope, type RequiredScope } from './pack-scopes.ts';
-import type { CliquePod } from './pod.ts';
-import type { Clique, Replica } from './replica.ts';
+import { gatesWithout, schedulingGatesOf, type CliquePod } from './pod.ts';
+import { replicaPrefix, type Clique, type Replica } from './replica.ts';
 import { gangSchedulerOf } from './template.ts';
 import type { Topology } from './topology.ts';
 
@@ -36,10 +36,13 @@ export function packedSpec(spec: JsonObject, replica: Replica, clique: Clique, t
     labelSelector: { matchLabels: labels, matchExpressions: [{ key: OVERDUE, operator: 'DoesNotExist' }] },
     topologyKey,
   });
-  const wish = (scope: PackScope, level = scope.preferred): JsonObject[] =>
+  const preference = (scope: PackScope, level = scope.preferred): JsonObject[] =>
     level ? [{ weight: WEIGHT, podAffinityTerm: term(scope, level.key) }] : [];
   const base = clique.isScaled ? gangs.get(replica.name) : undefined;
-  const wishes = [...scopes.map((scope) => wish(scope)), base ? wish(base, base.required ?? base.preferred) : []];
+  const preferences = [
+    ...scopes.map((scope) => preference(scope)),
+    base ? preference(base, base.required ?? base.preferred) : [],
+  ];
 
   const required = scopes.filter(isRequired);
   const own = recordAt(spec, 'affinity', 'podAffinity');
@@ -47,7 +50,7 @@ export function packedSpec(spec: JsonObject, replica: Replica, clique: Clique, t
   const podAffinity = {
     // No pod would match both the author's terms and ours. The node affinity does the work alone then.
     [REQUIRED]: listAt(own, REQUIRED).length > 0 ? own[REQUIRED] : terms,
-    [PREFERRED]: [...listAt(own, PREFERRED), ...wishes.flat()],
+    [PREFERRED]: [...listAt(own, PREFERRED), ...preferences.flat()],
   };
   return {
     ...spec,
@@ -56,10 +59,7 @@ export function packedSpec(spec: JsonObject, replica: Replica, clique: Clique, t
   };
 }
 
-const gatesOf = ({ object }: CliquePod): readonly Json[] => listAt(object, 'spec', 'schedulingGates');
-const isOurs = (gate: Json): boolean => textAt(gate, 'name') === TOPOLOGY_GATE;
-export const isHeld = (pod: CliquePod): boolean => gatesOf(pod).some(isOurs);
-const nodeNameOf = ({ object }: CliquePod): string | undefined => textAt(object, 'spec', 'nodeName');
+export const isHeld = (pod: CliquePod): boolean => schedulingGatesOf(pod.object).includes(TOPOLOGY_GATE);
 const podsOf = ({ cliques }: PackScope): CliquePod[] => cliques.flatMap(({ pods }) => pods);
 
 /** Whether an unplaced pod may yet have to be released or replaced. */
@@ -73,19 +73,19 @@ function isUnschedulable(pod: CliquePod): boolean {
 
 /** Whether the scheduler has a pod, and has yet to say where it goes. */
 export const awaitsVerdict = (pod: CliquePod): boolean =>
-  !pod.isScheduled && gatesOf(pod).length === 0 && !isUnschedulable(pod);
+  !pod.isScheduled && schedulingGatesOf(pod.object).length === 0 && !isUnschedulable(pod);
 
 /** Returns the domain that a scope's placed pods are in. */
-function domainOf(scope: RequiredScope, find: FindNode): string | undefined {
+function placedDomainOf(scope: RequiredScope, find: FindNode): string | undefined {
   const { key } = scope.required;
-  const valueFor = (pod: CliquePod): string | undefined => find(nodeNameOf(pod) ?? '')?.labels[key];
+  const valueFor = (pod: CliquePod): string | undefined => find(pod.nodeName ?? '')?.labels[key];
   const placed = podsOf(scope).find((pod) => valueFor(pod) !== undefined);
   return placed && valueFor(placed);
 }
 
 /** Lists the unplaced pods that are confined to a domain which the rest of their scope has left. */
 export function strandedPods(gang: PackScope): CliquePod[] {
-  const empty = scopesIn(gang).filter((scope) => isRequired(scope) && !podsOf(scope).some(nodeNameOf));
+  const empty = scopesIn(gang).filter((scope) => isRequired(scope) && !podsOf(scope).some(({ nodeName }) => nodeName));
   const follows = ({ object }: CliquePod, { name }: PackScope): boolean =>
     object.metadata.annotations?.[PACKED_WITH]?.split(',').includes(name) ?? false;
   return distinct(empty.flatMap((scope) => podsOf(scope).filter((pod) => follows(pod, scope))));
@@ -104,7 +104,7 @@ interface Release {
 export function nextReleases(gang: PackScope, find: FindNode, rooms: () => readonly NodeRoom[]): Release[] {
   if (podsOf(gang).some(({ hasGangGate }) => hasGangGate)) return [];
   const domains = new Map(
-    scopesIn(gang).map((scope) => [scope, isRequired(scope) ? domainOf(scope, find) : undefined]),
+    scopesIn(gang).map((scope) => [scope, isRequired(scope) ? placedDomainOf(scope, find) : undefined]),
   );
   const held = gang.cliques
     .filter(({ pods }) => pods.some(isHeld))
@@ -118,7 +118,7 @@ export function nextReleases(gang: PackScope, find: FindNode, rooms: () => reado
     return followers.flatMap(({ scopes, pods }) => pods.map((pod) => release(pod, scopes, domains, [])));
 
   // A pod on a node that has not been seen yet settles the domain too.
-  const isOnItsWay = (pod: CliquePod): boolean => !isHeld(pod) && !find(nodeNameOf(pod) ?? '');
+  const isOnItsWay = (pod: CliquePod): boolean => !isHeld(pod) && !find(pod.nodeName ?? '');
   const [first] = held
     .filter(({ open }) => !podsOf(open[0]!).some(isOnItsWay))
     // A scope that has begun is finished before the next one begins.
@@ -156,7 +156,12 @@ function roomyDomains(scopes: readonly RequiredScope[], domains: Domains, all: r
 }
 
 /** While a pod has a gate, Kubernetes lets each term of its node affinity be narrowed. */
-function release(pod: CliquePod, scopes: readonly RequiredScope[], domains: Domains, wishes: JsonObject[]): Release {
+function release(
+  pod: CliquePod,
+  scopes: readonly RequiredScope[],
+  domains: Domains,
+  preferences: JsonObject[],
+): Release {
   const expressions = scopes.map((scope): JsonObject => {
     const [{ key }, domain] = [scope.required, domains.get(scope)];
     return domain === undefined ? { key, operator: 'Exists' } : { key, operator: 'In', values: [domain] };
@@ -167,13 +172,13 @@ function release(pod: CliquePod, scopes: readonly RequiredScope[], domains: Doma
     ...recordAt(term),
     matchExpressions: [...listAt(term, 'matchExpressions'), ...expressions],
   }));
-  const nodeAffinity = { [REQUIRED]: { nodeSelectorTerms }, [PREFERRED]: [...listAt(own, PREFERRED), ...wishes] };
+  const nodeAffinity = { [REQUIRED]: { nodeSelectorTerms }, [PREFERRED]: [...listAt(own, PREFERRED), ...preferences] };
   const settled = scopes.filter((scope) => domains.get(scope) !== undefined).map(({ name }) => name);
   const patch = {
     metadata: { annotations: { [PACKED_WITH]: settled.join() || undefined } },
     spec: {
       affinity: scopes.length > 0 ? { nodeAffinity } : undefined,
-      schedulingGates: gatesOf(pod).filter((gate) => !isOurs(gate)),
+      schedulingGates: gatesWithout(pod.object, TOPOLOGY_GATE),
     },
   };
   return { pod, patch };
@@ -189,7 +194,7 @@ interface DomainWait {
 
 /** Says which domain a replica lacks, for the first gang that the scheduler has turned down. */
 export function domainWait(replica: Replica, topology: Topology, nodes: readonly NodeRoom[]): DomainWait | undefined {
-  const prefix = replica.template.replicas > 1 ? `replica ${replica.index}: ` : '';
+  const prefix = replicaPrefix(replica);
   for (const gang of gangScopes(replica, topology).values()) {
     const isShort = ({ pods, minAvailable }: Clique): boolean =>
       pods.some(isUnschedulable) && pods.filter(({ isScheduled }) => isScheduled).length < minAvailable;
@@ -201,7 +206,7 @@ export function domainWait(replica: Replica, topology: Topology, nodes: readonly
     const byName = new Map(nodes.map((node) => [node.name, node]));
     const [scopes, id] = [scopesAround(gang, clique).filter(isRequired), `${clique.shortName}-${pod.index}`];
     for (const packed of scopes.toReversed()) {
-      const domain = domainOf(packed, (name) => byName.get(name));
+      const domain = placedDomainOf(packed, (name) => byName.get(name));
       const place = `${prefix}${packed.title} is packed into ${packed.required.domain} ${domain}`;
       if (domain) return { message: `${place}, where no node takes ${id}`, pod, packed };
     }

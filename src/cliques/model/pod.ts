@@ -15,6 +15,7 @@ export interface CliquePod {
   readonly isActive: boolean;
   readonly isReady: boolean;
   readonly isScheduled: boolean;
+  readonly nodeName: string | undefined;
   /** The pod is unready, and not just because it is still starting. */
   readonly isFailing: boolean;
   readonly hasGangGate: boolean;
@@ -32,6 +33,7 @@ function read(object: LiveObject): CliquePod {
   const restartPolicy = textAt(object, 'spec', 'restartPolicy') ?? 'Always';
   const needsReplacement =
     phase === 'Failed' ? restartPolicy !== 'Never' : phase === 'Succeeded' && restartPolicy === 'Always';
+  const nodeName = textAt(object, 'spec', 'nodeName');
   const isActive = !deletionTimestamp && !needsReplacement;
   const isReady = isActive && conditionOf(object, 'Ready')?.isTrue === true;
   return {
@@ -44,12 +46,22 @@ function read(object: LiveObject): CliquePod {
     needsReplacement,
     isActive,
     isReady,
-    isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName') || conditionOf(object, 'PodScheduled')?.isTrue),
+    isScheduled: isReady || Boolean(nodeName || conditionOf(object, 'PodScheduled')?.isTrue),
+    nodeName,
     isFailing: !isReady && isFailing(object, phase),
-    hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === api.gangGate),
+    hasGangGate: schedulingGatesOf(object).includes(api.gangGate),
     awaitsStart:
       START_ANNOTATION in annotations ? annotations[START_ANNOTATION] !== 'open' : isWaitingInGroveInit(object, phase),
   };
+}
+
+export function schedulingGatesOf(pod: LiveObject): string[] {
+  return listAt(pod, 'spec', 'schedulingGates').map((gate) => textAt(gate, 'name') ?? '');
+}
+
+/** Returns the `schedulingGates` that a pod has once this one is lifted. */
+export function gatesWithout(pod: LiveObject, name: string): Json[] {
+  return listAt(pod, 'spec', 'schedulingGates').filter((gate) => textAt(gate, 'name') !== name);
 }
 
 /** Grove does not annotate a released pod. The only sign is that its init container has exited. */

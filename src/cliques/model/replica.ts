@@ -137,6 +137,11 @@ function isStopping({ metadata }: LiveObject): boolean {
   return Boolean(metadata.deletionTimestamp) || STOPPING_ANNOTATION in (metadata.annotations ?? {});
 }
 
+/** Begins a message about a replica, if its set has several. */
+export function replicaPrefix({ template, index }: Replica): string {
+  return template.replicas > 1 ? `replica ${index}: ` : '';
+}
+
 export function standaloneCliques({ cliques }: Replica): Clique[] {
   return cliques.filter((clique) => !clique.template.group);
 }

@@ -49,7 +49,10 @@ export function sharingOf(set: JsonObject): readonly Sharing[] {
         const [name, namespace] = [textAt(entry, 'name') ?? '', textAt(entry, 'namespace') || undefined];
         const filter = valueAt(entry, 'filter') ?? undefined;
         return {
-          ...{ name, namespace, holder, path: [...path, index] },
+          name,
+          namespace,
+          holder,
+          path: [...path, index],
           scope: textAt(entry, 'scope') ?? '',
           filter:
             filter === undefined

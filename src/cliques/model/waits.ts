@@ -1,7 +1,7 @@
 import { textAt } from '../../model/json.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import type { CliquePod } from './pod.ts';
-import { isAvailable, readyPods, type Clique, type Replica } from './replica.ts';
+import { isAvailable, readyPods, replicaPrefix, type Clique, type Replica } from './replica.ts';
 
 const MOST_PODS_NAMED = 3;
 
@@ -23,7 +23,7 @@ export function cliqueWaits(replica: Replica): CliqueWait[] {
   const awaitedBy = ({ pods, parents }: Clique): string[] =>
     pods.length > 0 && !pods.some((pod) => pod.awaitsStart) ? [] : parents.filter((name) => !available.has(name));
   const awaited = new Map(replica.cliques.map((clique) => [clique, awaitedBy(clique)]));
-  const prefix = replica.template.replicas > 1 ? `replica ${replica.index}: ` : '';
+  const prefix = replicaPrefix(replica);
   const wait = (lead: string, lacking: Clique | undefined): CliqueWait => {
     const isRootCause = !lacking || awaited.get(lacking)!.length === 0;
     const pods = lacking && isRootCause ? podsToName(lacking) : [];
