@@ -6,7 +6,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
 import type { SharedClaim } from '../model/claims.ts';
 import type { Sharing } from '../model/sharing.ts';
-import { ownedBy, setLabels } from './sync-children.ts';
+import { ownedBy, setLabels } from './child-metadata.ts';
 import type { ChildManifest } from './writer.ts';
 
 const API_VERSION = 'resource.k8s.io/v1';

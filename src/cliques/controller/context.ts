@@ -1,5 +1,6 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import type { Caches, PodNames } from './caches.ts';
+import type { Caches } from './caches.ts';
+import type { PodNames } from './pod-names.ts';
 import type { Topologies } from './topologies.ts';
 import type { CliqueWriter } from './writer.ts';
 

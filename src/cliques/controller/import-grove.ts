@@ -1,4 +1,4 @@
-import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
+import { authoredMetadata, dropWhole, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { mnnvlGroupKey } from '../model/compute-domains.ts';
@@ -24,9 +24,8 @@ export const GROVE: Converter = {
     const { group, kind, body } = manifest;
     if (group === GROVE_GROUP && (kind === 'PodCliqueSet' || kind === BINDING)) return regroup(manifest);
     if (group === GROVE_GROUP || group === `scheduler.${GROVE_GROUP}`) {
-      const because =
-        SCALABLE.test(kind) || kind === 'PodGang' ? 'it follows from its PodCliqueSet' : 'it is not supported';
-      return { objects: [], dropped: [{ path: [], because }] };
+      const isChild = SCALABLE.test(kind) || kind === 'PodGang';
+      return dropWhole(isChild ? 'it follows from its PodCliqueSet' : 'it is not supported');
     }
     // A Service that selects Grove's pods, or an autoscaler of its set, would otherwise point at nothing.
     const spec = body.spec === undefined ? undefined : renamed(body.spec);

@@ -9,8 +9,9 @@ import type { CliquePod } from '../model/pod.ts';
 import { standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
 import type { Topology } from '../model/topology.ts';
 import { POD_GANG_API_VERSION, type Caches } from './caches.ts';
+import { ownedBy, setLabels, withoutOwnKeys } from './child-metadata.ts';
 import type { CliqueContext } from './context.ts';
-import { ownedBy, setLabels, syncChildren, withoutOwnKeys } from './sync-children.ts';
+import { syncChildren } from './sync-children.ts';
 import type { ChildManifest } from './writer.ts';
 
 const INITIALIZED = 'Initialized';

@@ -4,7 +4,7 @@ import { claimsOfPod, withSharedClaims } from '../model/claims.ts';
 import { START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { gangSchedulerOf, type GangScheduler } from '../model/template.ts';
-import { ownedBy } from './sync-children.ts';
+import { ownedBy } from './child-metadata.ts';
 import { APPLIED_HASH } from './writer.ts';
 
 interface PodOptions {

@@ -1,21 +1,13 @@
-import { ApiError, type ResourceType } from '../../cluster/port.ts';
-import { isTransient } from '../../cluster/retry.ts';
 import { writeStatus } from '../../controller-runtime/object-writes.ts';
-import { conditionOf } from '../../kube/conditions.ts';
-import { fieldName } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
-import { cached } from '../../model/collections.ts';
-import { recordAt, textAt, type JsonObject, type Path } from '../../model/json.ts';
+import { recordAt } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import { observeReplica, type Replica } from '../model/replica.ts';
-import { inlineTemplatesOf } from '../model/sharing.ts';
-import { hashOf, templateOf } from '../model/template.ts';
-import { cliqueSetFaults, INVALID } from '../model/validate.ts';
-import { claimManifest, CLAIMS } from './claim-templates.ts';
+import type { Replica } from '../model/replica.ts';
+import { INVALID } from '../model/validate.ts';
+import { isAccepted, specErrorOf } from './accept-spec.ts';
 import type { CliqueContext, ReplicaContext, TaskFailure } from './context.ts';
 import { syncPodGangs } from './pod-gangs.ts';
-import { cliquePodManifest } from './pod-manifest.ts';
 import { childStatuses, POD_CREATION_FAILED, setStatus } from './status.ts';
 import { stepRollingUpdate, stopInOrder, terminateGangs } from './stop-cliques.ts';
 import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
@@ -80,59 +72,6 @@ export async function reconcileSet(
   } finally {
     await writeStatus(runtime, caches.sets, set, status);
   }
-}
-
-/**
- * Returns why the spec is invalid, if it is. Pods and claims are dry-run, so that an update never replaces a good pod with a
- * rejected one.
- */
-async function specErrorOf(context: CliqueContext, set: LiveObject): Promise<string | undefined> {
-  if (isAccepted(set)) return undefined;
-  if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
-  // An annotation can mend a set without changing its generation, so an earlier refusal is not taken on trust.
-  const refusal = refusals.get(set) ?? (await dryRunChildren(context, set));
-  if (!refusal) return undefined;
-  refusals.set(set, refusal);
-  const ready = conditionOf(set, 'Ready');
-  return ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation ? ready.detail : refusal;
-}
-
-const refusals = new WeakMap<LiveObject, string>();
-
-async function dryRunChildren(
-  { runtime, caches, waitImage }: CliqueContext,
-  set: LiveObject,
-): Promise<string | undefined> {
-  const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
-  const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
-  const suffix = hashOf(set.metadata.uid, 7);
-  const dryRun = async (
-    type: ResourceType,
-    name: string,
-    body: JsonObject,
-    path: Path,
-  ): Promise<string | undefined> => {
-    try {
-      await runtime.cluster.apply({ type, namespace: set.metadata.namespace!, name }, body, { dryRun: true });
-      return undefined;
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
-      // A quota, a webhook or a missing ServiceAccount may be temporary, and is reported when the pod is created.
-      if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
-      return `${fieldName(path)}: ${error.message}`;
-    }
-  };
-  const pods = replica.template.cliques.map((template) => {
-    const clique = replica.cliques.find((one) => one.template === template)!;
-    const name = `${clique.name}-${suffix}`;
-    const body = cliquePodManifest(replica, clique, { name, index: 0, isGated: false, waitImage });
-    return dryRun(caches.pods.type, name, body, [...template.path, 'spec', 'podSpec']);
-  });
-  const claims = inlineTemplatesOf(set).map(({ path, templateSpec }) => {
-    const name = `${set.metadata.name}-${suffix}`;
-    return dryRun(CLAIMS, name, claimManifest(set, { name, labels: {} }, templateSpec), [...path, 'templateSpec']);
-  });
-  return (await Promise.all([...pods, ...claims])).find(Boolean);
 }
 
 interface Task {
@@ -207,15 +146,4 @@ export async function reconcileReplica(
 /** Whether the set is being deleted with `--cascade=orphan`, which leaves its children in place. */
 function isOrphaning({ metadata }: LiveObject): boolean {
   return metadata.deletionTimestamp !== undefined && (metadata.finalizers?.includes('orphan') ?? false);
-}
-
-const faults = new WeakMap<LiveObject, string[]>();
-
-function faultsOf(set: LiveObject): string[] {
-  return cached(faults, set, () => cliqueSetFaults(set).map(({ path, message }) => `${fieldName(path)}: ${message}`));
-}
-
-/** Whether the current spec may be acted on. The status records a template's hash only after it is validated. */
-function isAccepted(set: LiveObject): boolean {
-  return textAt(set, 'status', 'currentGenerationHash') === templateOf(set).hash && faultsOf(set).length === 0;
 }

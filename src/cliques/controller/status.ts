@@ -36,8 +36,8 @@ import {
 } from '../model/rollout.ts';
 import { templateOf } from '../model/template.ts';
 import { cliqueWaits } from '../model/waits.ts';
+import { setLabels } from './child-metadata.ts';
 import type { TaskFailure } from './context.ts';
-import { setLabels } from './sync-children.ts';
 import type { NotReady, TopologyStatus } from './topologies.ts';
 
 export const POD_CREATION_FAILED = 'PodCreationFailed';

@@ -10,7 +10,7 @@ import { recordAt } from '../../model/json.ts';
 import type { CliqueApi } from '../model/labels.ts';
 import { KAI, kaiReferenceOf } from '../model/pod-group-topology.ts';
 import { levelsOf } from '../model/topology.ts';
-import { ownedBy } from './sync-children.ts';
+import { ownedBy } from './child-metadata.ts';
 
 const KAI_TOPOLOGY = clusterType('kai.scheduler/v1alpha1', 'Topology');
 /** KAI may be installed later, so its kind cannot be watched from the start. */

@@ -3,15 +3,15 @@ import type { Informer } from '../../cluster/informer.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { StringMap } from '../../model/object.ts';
 import { withChannel } from '../model/compute-domains.ts';
-import { apiOf, GROVE_API, GROVE_GROUP, OUR_GROUP, PART_OF } from '../model/labels.ts';
+import { GROVE_API } from '../model/labels.ts';
 import { gangScope } from '../model/pack-scopes.ts';
 import { podGroupMembers } from '../model/pod-group-topology.ts';
 import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
 import { POD_GROUP_TYPES } from './caches.ts';
+import { childMetadata, ownedBy, replicaLabels, withoutOwnKeys } from './child-metadata.ts';
 import type { CliqueContext } from './context.ts';
 import type { ChildManifest, CliqueWriter } from './writer.ts';
 
@@ -60,8 +60,10 @@ export async function syncPodGroups(context: CliqueContext, replica: Replica): P
   if (!scheduler) return;
   const kind = await context.caches.watchIfServed(POD_GROUP_TYPES[scheduler]);
   const { group, version } = POD_GROUP_TYPES[scheduler];
-  if (!kind && replica.isWanted)
+  if (!kind) {
+    if (!replica.isWanted) return;
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
+  }
   const { labels, annotations } = replica.set.metadata;
   const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
   const topology = context.topologies.of(replica.set);
@@ -79,7 +81,6 @@ export async function syncPodGroups(context: CliqueContext, replica: Replica): P
   // KAI moves a PodGroup between queues by itself.
   const createOnly = scheduler === 'kai-scheduler' ? ['queue'] : [];
   const { podGangs } = context.caches;
-  if (!kind) return;
   if (!podGangs) return syncChildren(context, replica, kind, declared, createOnly);
   // Under Grove's API, a PodGroup belongs to its PodGang and is collected with it.
   const gangs = context.caches.childrenOf(replica.set, podGangs, replica.index);
@@ -138,38 +139,6 @@ export async function syncChildren(
   await writer.each(others, (child) => writer.remove(kind, child));
 }
 
-export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: LiveObject): JsonObject[] {
-  return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
-}
-
-export function setLabels(set: LiveObject): StringMap {
-  return { ...apiOf(set).managedBy, [PART_OF]: set.metadata.name };
-}
-
-function replicaLabels({ set, index, template }: Replica): StringMap {
-  return { ...setLabels(set), [template.api.labels.setIndex]: String(index) };
-}
-
-export function childMetadata(
-  replica: Replica,
-  name: string,
-  component: string,
-  { labels, annotations }: { labels?: StringMap; annotations?: StringMap } = {},
-): ChildManifest['metadata'] {
-  return {
-    namespace: replica.set.metadata.namespace!,
-    name,
-    labels: {
-      ...labels,
-      ...replicaLabels(replica),
-      'app.kubernetes.io/name': name,
-      'app.kubernetes.io/component': component,
-    },
-    annotations,
-    ownerReferences: ownedBy(replica.set),
-  };
-}
-
 function podClique(replica: Replica, clique: Clique): ChildManifest {
   const { api, roleName, podSpec, replicas, minAvailable, autoscaling, group, hash, annotations } = clique.template;
   const labels = {
@@ -199,11 +168,4 @@ function podClique(replica: Replica, clique: Clique): ChildManifest {
 
 function limitsOf({ minReplicas, maxReplicas, metrics }: Autoscaling): JsonObject {
   return { minReplicas, maxReplicas, metrics: metrics.length > 0 ? [...metrics] : undefined };
-}
-
-/** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
-export function withoutOwnKeys(entries: StringMap = {}): StringMap {
-  const isOwn = (key: string): boolean =>
-    [OUR_GROUP, GROVE_GROUP, 'kubectl.kubernetes.io'].some((prefix) => key.startsWith(`${prefix}/`));
-  return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));
 }

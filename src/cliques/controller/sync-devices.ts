@@ -12,9 +12,9 @@ import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { sharingOf, type Sharing } from '../model/sharing.ts';
 import { templateOf } from '../model/template.ts';
 import type { Caches } from './caches.ts';
+import { childMetadata } from './child-metadata.ts';
 import { claimManifest, CLAIMS, templateSpecOf } from './claim-templates.ts';
 import type { CliqueContext } from './context.ts';
-import { childMetadata } from './sync-children.ts';
 
 export const DEVICE_FAILED = 'SharedDeviceFailed';
 const DOMAINS = knownType('resource.nvidia.com/v1beta1', 'ComputeDomain');

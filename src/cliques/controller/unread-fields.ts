@@ -9,7 +9,7 @@ export function unreadFields(set: JsonObject): Path[] {
   const holders = [['metadata'], ...[...cliques, ...groups].map(({ path }) => path)];
   const annotations = holders.flatMap((holder) =>
     Object.keys(recordAt(set, ...holder, 'annotations'))
-      .filter((key) => `.${key}`.includes(`.${GROVE_GROUP}/`))
+      .filter((key) => key.startsWith(`${GROVE_GROUP}/`) || key.includes(`.${GROVE_GROUP}/`))
       .map((key) => [...holder, 'annotations', key]),
   );
   const crd = cliqueCrds(OUR_API).find((one) => valueAt(one, 'spec', 'names', 'kind') === set.kind);
