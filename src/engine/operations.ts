@@ -19,6 +19,8 @@ import { Turns } from './turns.ts';
 export interface OperationOptions extends StackRunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
   readonly holder?: string;
+  /** The ledger, if the caller has just read it. */
+  readonly ledger?: Ledger;
   /**
    * Is called before the first write, and throws to stop the run. It is called again if the stack changes meanwhile.
    */
@@ -84,9 +86,9 @@ async function operate(
   const { holder, approve, onEvent, manager = 'cli' } = options;
   const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
     withDeadline(clients.clock, options, (signal) => work(new Requests(clients, { signal }), signal));
-  const prepareRun = (more?: Partial<ApplyRequest>): Promise<PreparedRun | undefined> =>
+  const prepareRun = (more?: Partial<ApplyRequest>, known?: Ledger): Promise<PreparedRun | undefined> =>
     inTime(async (requests, signal) => {
-      const ledger = await readLedger(requests, id);
+      const ledger = known ?? (await readLedger(requests, id));
       requireManager(id, ledger?.head, manager);
       const prepared = await prepare(requests, ledger, more);
       signal.throwIfAborted();
@@ -108,7 +110,7 @@ async function operate(
     }
     return outcome;
   };
-  let prepared = await prepareRun();
+  let prepared = await prepareRun(undefined, options.ledger);
   if (!prepared || holder === undefined) return prepared && execute(prepared);
   const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: clients.clock.now() });
   const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));

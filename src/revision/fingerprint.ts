@@ -2,7 +2,7 @@ import { isCustom } from '../kube/group-kind.ts';
 import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
 import { ourApplyRecord } from '../kube/managed-fields.ts';
 import { isOn, REPLACE } from '../model/eno/annotations.ts';
-import { recordAt, toJsonText } from '../model/json.ts';
+import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { digestOf } from './digest.ts';
 import { STACK_LABEL } from './ownership.ts';
@@ -17,8 +17,26 @@ export type FieldOwners = Pick<LiveMetadata, 'uid' | 'managedFields'>;
  * Ledgers store the digest, so changing how it is computed costs one needless apply of each object.
  */
 export function fingerprintOf(declared: KubeObject, { metadata }: { metadata: FieldOwners }): string {
-  const record = ourApplyRecord(metadata.managedFields ?? [], declared.body, !isCustom(declared));
-  return digestOf(`${bodyDigestOf(declared)}|${metadata.uid}|${record}`).slice(0, 16);
+  return fingerprintFrom(bodyDigestOf(declared), declared.body, !isCustom(declared), metadata);
+}
+
+/** Returns `fingerprintOf` for one manifest. It keeps little of that manifest, so it may be held for long. */
+export function fingerprinterOf(declared: KubeObject): (owners: FieldOwners) => string {
+  const { metadata, ...content } = declared.body;
+  const [digest, shape, isBuiltIn] = [bodyDigestOf(declared), withoutTexts(content), !isCustom(declared)];
+  return (owners) => fingerprintFrom(digest, shape, isBuiltIn, owners);
+}
+
+function fingerprintFrom(digest: string, body: JsonObject, isBuiltIn: boolean, owners: FieldOwners): string {
+  const record = ourApplyRecord(owners.managedFields ?? [], body, isBuiltIn);
+  return digestOf(`${digest}|${owners.uid}|${record}`).slice(0, 16);
+}
+
+/** Lists stay whole, since `managedFields` names their items by value. */
+function withoutTexts(map: JsonObject): JsonObject {
+  const blank = (value: Json | undefined): Json | undefined =>
+    isRecord(value) ? withoutTexts(value) : typeof value === 'string' ? '' : value;
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, blank(value)]));
 }
 
 /** Returns the fingerprint that suits how the object is written: by Eno's `replace`, or by server-side apply. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { digestOf } from '../../src/revision/digest.ts';
-import { fingerprintOf } from '../../src/revision/fingerprint.ts';
+import { fingerprinterOf, fingerprintOf } from '../../src/revision/fingerprint.ts';
 import { bodyDigestOf } from '../../src/revision/revision.ts';
 
 const TIME = '2026-01-01T00:00:00Z';
@@ -31,4 +31,13 @@ test("a custom resource's empty map may gain keys, but may not be removed or rep
   expect(after({ 'f:data': { 'f:key': {} } })).toBe(applied);
   expect(after({ 'f:data': {} })).not.toBe(applied);
   expect(after({})).not.toBe(applied);
+});
+
+test('a fingerprinter agrees with the whole manifest, also about empty maps in the items of a list', () => {
+  const spec = { note: 'text', labels: {}, containers: [{ name: 'main', limits: {} }] };
+  const pod = declared('', 'Pod', { metadata: { name: 'p' }, spec });
+  const owning = (item: object) => live({ 'f:spec': { 'f:containers': { 'k:{"name":"main"}': item }, 'f:note': {} } });
+  const [whole, taken] = [owning({ 'f:limits': {}, 'f:name': {} }), owning({ 'f:name': {} })];
+  for (const { metadata } of [whole, taken]) expect(fingerprinterOf(pod)(metadata)).toBe(fingerprintOf(pod, whole));
+  expect(fingerprinterOf(pod)(live({ 'f:spec': { 'f:note': {} } }).metadata)).not.toBe(fingerprintOf(pod, whole));
 });

@@ -12,11 +12,15 @@ import { controllersFor, type ControllerSettings } from '../../controllers/contr
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import { migrationOf, shardOf, type SharedFlags } from '../options/flags.ts';
+import { keepHeapLean } from '../terminal/lean-heap.ts';
+
+const HEAP_GROWTH_PERCENT = 100;
 
 type Flags = ConnectionOptions & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 
 export async function run(flags: Flags): Promise<number> {
   checkFilter(flags.resourceFilter);
+  keepHeapLean(HEAP_GROWTH_PERCENT);
   const settings = { ...flags, migration: migrationOf(flags) };
   const { cluster, namespace, context } = await connect(flags);
   const log = jsonLog(clock, flags.logLevel, (line) => process.stderr.write(`${line}\n`));

@@ -2,6 +2,7 @@
 import { isTransient } from '../../cluster/retry.ts';
 import { editMetadata, withoutFinalizer } from '../../controller-runtime/object-writes.ts';
 import { Requests } from '../../engine/clients/requests.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { createReadinessChecker } from '../../engine/monitor/readiness-checker.ts';
 import { applyStack, deleteStack, type OperationOptions } from '../../engine/operations.ts';
 import type { RunOutcome } from '../../engine/run.ts';
@@ -44,8 +45,8 @@ export async function applyRevision(
   onPromoted?: (recorded: RecordedRevision) => void,
 ): Promise<EngineRunResult | undefined> {
   const { composition, current, output } = state;
+  await labelLedger(context, state);
   const ledger = await readVerifiedLedger(context, state);
-  if (ledger) await labelLedger(context, state);
   if (!ledger && current) {
     if (!state.isLedgerLost) context.runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
     state.isLedgerLost = true;
@@ -72,15 +73,15 @@ export async function applyRevision(
   };
   const readiness =
     !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.clients, { signal })) : undefined;
-  const apply = (): Promise<RunOutcome> =>
+  const apply = (known?: Ledger): Promise<RunOutcome> =>
     applyStack(
       engineRun.clients,
       { ...request, atTurn },
-      { ...engineRun.options({ onRecorded, onWaiting }), readiness },
+      { ...engineRun.options({ onRecorded, onWaiting }), readiness, ledger: known },
     );
   try {
     if (!ledger && hasLedgerChecksum(context, state)) await discardLedger(context, state);
-    const outcome = await apply().catch(async (error) => {
+    const outcome = await apply(ledger).catch(async (error) => {
       // The ledger belongs to an earlier Composition of the same name, or someone else wrote it.
       if (!(error instanceof LedgerChecksumMismatch) || !onPromoted) throw error;
       await discardLedger(context, state);

@@ -52,7 +52,7 @@ export async function runInTurn(context: CompositionContext, state: CompositionS
     state.hasRunBegun = true;
     const budget = turn?.budget ?? budgets.ordinary(stop);
     const request = state.output && state.request;
-    await budget.apply(() => runDueWork(context, state, run, onWaiting));
+    await budget.apply(() => runDueWork(context, state, run, onWaiting)).finally(() => budget.close());
     if (!budget.exhaustion) return;
     // A run that exceeded its CEL budget restarts with the full one, or fails if it already had that.
     if (!budget.isFull) {

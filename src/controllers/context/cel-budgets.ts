@@ -39,7 +39,7 @@ class CelBudget implements SharedBudget {
   readonly isFull: boolean;
   readonly #clock: Clock;
   #capacity: number;
-  readonly #hooks: BudgetHooks;
+  #hooks: BudgetHooks;
   #left: number;
   #began = 0;
   #idleSince: number;
@@ -61,6 +61,12 @@ class CelBudget implements SharedBudget {
   /** Charges the budget for every expression that `work` compiles or evaluates, also asynchronously. */
   apply<T>(work: () => T): T {
     return budgets.run(this, work);
+  }
+
+  /** Lets go of the work. A watch or a connection that the work has opened refers to the budget for as long as it lasts. */
+  close(): void {
+    this.#hooks = {};
+    this.#subject = undefined;
   }
 
   begin(subject: Json | undefined): void {

@@ -9,7 +9,7 @@ import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import { fullNameOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
-import { fingerprintOf, type FieldOwners } from '../../revision/fingerprint.ts';
+import { fingerprinterOf, type FieldOwners } from '../../revision/fingerprint.ts';
 import type { CompositionState } from './composition-state.ts';
 import { SharedInformers } from './shared-informers.ts';
 import type { TenantClient } from './tenant-clients.ts';
@@ -72,7 +72,9 @@ export class DriftDetector {
     { live, fingerprint }: AppliedObject,
   ): void {
     const { name, namespace, resourceVersion: version, deletionTimestamp } = live.metadata;
-    const expected = fingerprint || fingerprintOf(object, live);
+    // The functions below last as long as the Composition, so they refer to neither `object` nor `live`.
+    const fingerprintOf = fingerprinterOf(object);
+    const expected = fingerprint || fingerprintOf(live.metadata);
     const what = fullNameOf(object);
     // The desired state of these objects also depends on fields that others own, so any change counts.
     const anyChangeCounts = OVERRIDES in object.annotations || object.annotations[REPLACE] === 'true';
@@ -80,7 +82,7 @@ export class DriftDetector {
       if (isLater(version, seen.version)) return false;
       if (anyChangeCounts) return seen.version !== version;
       if (seen.isDeleting && !deletionTimestamp) return true;
-      return fingerprintOf(object, { metadata: JSON.parse(seen.owners) as FieldOwners }) !== expected;
+      return fingerprintOf(JSON.parse(seen.owners) as FieldOwners) !== expected;
     };
     const check = (): void => {
       const seen = informer.get(namespace ?? '', name);

@@ -2,7 +2,6 @@ import { Informer } from '../../cluster/informer.ts';
 import type { Cluster, Collection } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { cached } from '../../model/collections.ts';
 import type { TenantClient } from './tenant-clients.ts';
 
 /** An unused informer stays open this long, because each run unsubscribes and subscribes again. */
@@ -39,7 +38,8 @@ export class SharedInformers<Summary> {
   /** Calls back whenever the object of that name may have changed. */
   subscribe(client: TenantClient, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
     const key = keyOf(client, collection, name);
-    const open = cached(this.#open, key, () => this.#start(key, client.cluster, collection, name));
+    const open = this.#open.get(key) ?? this.#start(key, client.cluster, collection, name);
+    this.#open.set(key, open);
     const { informer } = open;
     open.cancelClosing?.();
     const unsubscribe = informer.subscribe(collection.namespace ?? '', name, listener);
