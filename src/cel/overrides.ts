@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { parseFieldPath, withValueAt, type FieldStep } from '../kube/field-path.ts';
+import { parseFieldPath, withValueAt, type FieldStep } from '../kube/eno-path.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { ownsValue } from '../kube/managed-fields.ts';
 import { OVERRIDES } from '../model/eno/annotations.ts';

@@ -11,8 +11,7 @@ import { allStacks, type Declaration, type Stack } from '../model/stack.ts';
 import { byKubernetes } from '../needs/builder/needs-builder.ts';
 import { resolveDroppableGates } from '../prove/break-cycles.ts';
 import type { Ownership, StackOrder } from './contract/deployer.ts';
-import { linkDependsOn } from './flux/flux.ts';
-import { linkResourceSets } from './flux/resource-set.ts';
+import { linkDependsOn, linkResourceSets } from './flux/depends-on.ts';
 import { DEPLOYERS } from './index.ts';
 
 function orderOf({ deployer }: Stack): StackOrder {

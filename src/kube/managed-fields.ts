@@ -11,7 +11,8 @@ import {
   type JsonObject,
   type Path,
 } from '../model/json.ts';
-import type { FieldSelector, FieldStep } from './field-path.ts';
+import type { FieldStep } from './eno-path.ts';
+import type { FieldSelector } from './field-selector.ts';
 import type { LiveMetadata } from './live-object.ts';
 
 /** The field manager under which Tideway writes. */

@@ -26,8 +26,8 @@ export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFl
     lines.length === 0 ? [] : ['', ...(title ? [colours.bold(title)] : []), ...lines];
   return [
     paint(plain(`${fullNameOf(target)} ${HEADLINES[state]}${state === 'missing' ? '' : `: ${summary}`}`)),
-    ...section('', chain.length > 0 ? trailLines(diagnosis, colours) : []),
-    ...others.flatMap((trail) => section('Also:', trailLines(trail, colours))),
+    ...section('', chain.length > 0 ? causeChainLines(diagnosis, colours) : []),
+    ...others.flatMap((causes) => section('Also:', causeChainLines(causes, colours))),
     ...section('Repairs, the safest first:', repairLines(repairs, colours, kubectlFlags)),
     ...section(
       'Could not see:',
@@ -42,7 +42,7 @@ export function unexaminedLines(count = 0): string[] {
 }
 
 /** Lists the links from the top down, and marks the root cause or draws the cycle. */
-export function trailLines(
+export function causeChainLines(
   { chain, loopsTo }: CauseChain,
   colours: Colours,
   layout = WHOLE,
@@ -95,8 +95,8 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
     state,
     summary,
     stuck,
-    ...trailJson(diagnosis),
-    others: others.map(trailJson),
+    ...causeChainJson(diagnosis),
+    others: others.map(causeChainJson),
     repairs: repairs.map(({ risk, text, kubectl, leaves }) => ({
       risk,
       text,
@@ -108,7 +108,7 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
   };
 }
 
-function trailJson({ chain, loopsTo, severity }: CauseChain): Record<string, unknown> {
+function causeChainJson({ chain, loopsTo, severity }: CauseChain): Record<string, unknown> {
   return { chain: chainJson(chain), loopsTo, severity };
 }
 

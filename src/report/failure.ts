@@ -3,8 +3,8 @@ import type { RunOutcome } from '../engine/run.ts';
 import { unverifiedObjects } from '../engine/unverified.ts';
 import { formatDuration } from '../model/duration.ts';
 import { detailOf } from './diagnosis.ts';
+import { explanationLines, logLines, holdupSummary, causeChainOf } from './holdups.ts';
 import { messageLines, type Layout } from './layout.ts';
-import { explanationLines, logLines, summaryOf, trailOf } from './run.ts';
 import type { Colours } from './text-format.ts';
 import { suggestedRuleLines } from './unverified.ts';
 
@@ -66,18 +66,18 @@ export function cutLogLines({ explanation }: RunOutcome, layout: Layout): string
 function causeOf({ result, failures, message, explanation }: RunOutcome): {
   label: string;
   messages: string[];
-  /** It is the last link of the first holdup's trail. */
+  /** It is the last link of the first holdup's chain of causes. */
   isRoot?: boolean;
 } {
   const [first] = explanation!.holdups;
   if (!first || (result === 'failed' && failures.length === 0))
     return { label: 'cause', messages: message ? [message] : [] };
-  const trail = trailOf(first);
+  const causes = causeChainOf(first);
   // What is merely not ready yet does not explain a failure.
-  if (!trail || (result === 'failed' && trail.severity !== 'broken'))
-    return { label: 'cause', messages: [summaryOf(first)] };
-  if (trail.loopsTo !== undefined)
-    return { label: 'deadlock', messages: trail.chain.slice(trail.loopsTo).map(({ text }) => text) };
-  const root = trail.chain.at(-1)!;
+  if (!causes || (result === 'failed' && causes.severity !== 'broken'))
+    return { label: 'cause', messages: [holdupSummary(first)] };
+  if (causes.loopsTo !== undefined)
+    return { label: 'deadlock', messages: causes.chain.slice(causes.loopsTo).map(({ text }) => text) };
+  const root = causes.chain.at(-1)!;
   return { label: 'root cause', messages: [root.text, detailOf(root)].filter(Boolean), isRoot: true };
 }

@@ -17,7 +17,7 @@ export interface Layout {
   readonly logLines: number;
   readonly repairs: number;
   /** The waits from the object down to its root cause. */
-  readonly showsTrail: boolean;
+  readonly showsCauses: boolean;
   /** What waits for the object, the reason for each wait, and the readiness rules to write. */
   readonly showsContext: boolean;
 }
@@ -30,7 +30,7 @@ export const WHOLE: Layout = {
   listed: 10,
   logLines: Infinity,
   repairs: Infinity,
-  showsTrail: true,
+  showsCauses: true,
   showsContext: true,
 };
 
@@ -40,7 +40,7 @@ const CUTS: readonly Partial<Layout>[] = [
   { explained: 1, listed: 3, messageRows: 3 },
   { showsContext: false },
   { logLines: 10, messageRows: 2 },
-  { showsTrail: false, listed: 0 },
+  { showsCauses: false, listed: 0 },
   { logLines: 5, repairs: 2 },
   { logLines: 3, repairs: 1 },
   { logLines: 0, repairs: 0, messageRows: 1 },

@@ -12,8 +12,9 @@ import { declaredIn } from '../revision/entry.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
 import { cutLogLines, failureReport, hasFailed } from './failure.ts';
+import { explanationJson } from './holdups.ts';
 import { fittingLayout, messageLines, WHOLE, type Layout, type Screen } from './layout.ts';
-import { explanationJson, statusJson } from './run.ts';
+import { statusJson } from './run.ts';
 import { capped, plain, type Colours } from './text-format.ts';
 import { unverifiedJson, unverifiedLines } from './unverified.ts';
 

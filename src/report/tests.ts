@@ -2,7 +2,7 @@ import type { RunOutcome } from '../engine/run.ts';
 import type { LogTail } from '../engine/walk/run-events.ts';
 import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
 import { counted } from '../model/phrases.ts';
-import { explanationJson, logLines } from './run.ts';
+import { explanationJson, logLines } from './holdups.ts';
 import { plain, type Colours } from './text-format.ts';
 
 interface TestResult {

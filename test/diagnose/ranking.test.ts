@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { diagnoseRun } from '../../src/engine/diagnose-run.ts';
 import { diagnosisJson } from '../../src/report/diagnosis.ts';
-import { explanationLines } from '../../src/report/run.ts';
+import { explanationLines } from '../../src/report/holdups.ts';
 import { coloursFor } from '../../src/report/text-format.ts';
 import { Rig } from '../engine/rig.ts';
 import { conditions, held, ownedBy, podIn, Scene, widget } from './setup.ts';

@@ -9,7 +9,7 @@ import {
 } from '../../deployers/contract/deployer.ts';
 import { addToAnnotation, annotate, removeAnnotation, type Edit } from '../../deployers/contract/edit.ts';
 import { HELM_HOOK, HELM_KEEP, HELM_POLICY } from '../../deployers/helm/annotations.ts';
-import { HELM_HOOK_SYNTAX } from '../../deployers/helm/helm.ts';
+import { HELM_HOOK_SYNTAX } from '../../deployers/helm/hooks.ts';
 import { DEPLOYERS } from '../../deployers/index.ts';
 import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import { isCustom } from '../../kube/group-kind.ts';

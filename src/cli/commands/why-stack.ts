@@ -2,7 +2,7 @@ import { withClients } from '../../app/connect.ts';
 import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
 import { diagnoseRun } from '../../engine/diagnose-run.ts';
 import type { RunExplanation } from '../../engine/explain-unfinished.ts';
-import { explanationJson, explanationLines } from '../../report/run.ts';
+import { explanationJson, explanationLines } from '../../report/holdups.ts';
 import { coloursFor } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';

@@ -20,7 +20,7 @@ import {
 } from '../contract/deployer.ts';
 import { addToAnnotation, type Edit } from '../contract/edit.ts';
 import { HELM_HOOK, HELM_KEEP } from '../helm/annotations.ts';
-import { HELM_HOOK_SYNTAX } from '../helm/helm.ts';
+import { HELM_HOOK_SYNTAX } from '../helm/hooks.ts';
 import {
   ARGO_ANNOTATIONS,
   ARGO_HOOK,

@@ -1,4 +1,5 @@
-import { counterpartOf, parseJqPath, parsePointer, type FieldSelector } from '../../kube/field-path.ts';
+import { counterpartOf } from '../../kube/field-path.ts';
+import { parseJqPath, parsePointer, type FieldSelector } from '../../kube/field-selector.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ownedPaths } from '../../kube/managed-fields.ts';

@@ -9,7 +9,7 @@ import { namespaceKey, type KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { OwnerReadiness } from '../contract/deployer.ts';
-import { HELM_KINDS } from '../helm/helm.ts';
+import { HELM_KINDS } from '../helm/kind-order.ts';
 import {
   ARGO_POLICY,
   hookTypesOf,

@@ -1,20 +1,12 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
-import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { Sequence } from '../../graph/sequence.ts';
-import {
-  healthChecksOf,
-  HELM_RELEASE,
-  isFluxObject,
-  isOwner,
-  KUSTOMIZATION,
-  RESOURCE_SET,
-} from '../../kube/gitops-types.ts';
+import { healthChecksOf, isFluxObject, isOwner, KUSTOMIZATION, RESOURCE_SET } from '../../kube/gitops-types.ts';
 import { place } from '../../kube/placement.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../../model/flux-policies.ts';
-import { orderReason, type EventId } from '../../model/graph.ts';
-import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { keyOf, nameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
+import type { EventId } from '../../model/graph.ts';
+import { textAt, valueAt } from '../../model/json.ts';
+import { keyOf, typeOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
@@ -90,35 +82,6 @@ function healthCheckEvents(plan: Plan, stack: Stack, owner: KubeObject): EventId
     const lifecycle = key === owner.key ? undefined : plan.lifecyclesOf({ key }).at(-1);
     return lifecycle ? [whenCurrent(plan, lifecycle, { jobs: true, owner })] : [];
   });
-}
-
-/** Adds the `dependsOn` gates of Kustomizations and HelmReleases. `starts` has the start of each child stack. */
-export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {
-  for (const lifecycle of [...plan.lifecycles]) {
-    const { object } = lifecycle;
-    if (isPreexisting(lifecycle) || (object.type !== KUSTOMIZATION && object.type !== HELM_RELEASE)) continue;
-    // It installs nothing until it is Ready, so it must become Ready even if nothing waits for it.
-    plan.goal.push(plan.ready(lifecycle));
-    listAt(object.body, 'spec', 'dependsOn').forEach((entry, index) => {
-      const name = textAt(entry, 'name') ?? '';
-      const identity = { ...object, name, namespace: textAt(entry, 'namespace') || object.namespace };
-      const dependency = plan.lifecyclesOf({ key: keyOf(identity) }).at(-1);
-      const custom = textAt(entry, 'readyExpr') !== undefined;
-      if (!dependency || custom) {
-        const message = dependency
-          ? `Its readyExpr for ${nameOf(identity)} is taken to pass once that exists.`
-          : `${nameOf(identity)} is not in the input, and is taken to be Ready.`;
-        const origin = originOf({ object, path: ['spec', 'dependsOn', index] });
-        plan.assumed.push({ code: 'external-object', message, object, origin });
-      }
-      if (!dependency) return;
-      plan.wait(starts.get(object) ?? plan.ready(lifecycle), [custom ? dependency.applied : plan.ready(dependency)], {
-        ...orderReason('author', `Its dependsOn names ${name}.`),
-        at: { object, path: ['spec', 'dependsOn', index] },
-        objects: [object],
-      });
-    });
-  }
 }
 
 const FLUX_FORCE = 'kustomize.toolkit.fluxcd.io/force';

@@ -1,12 +1,10 @@
 // The order of a ResourceSet, from internal/controller/resourceset_controller.go of controlplaneio-fluxcd/flux-operator.
 import { whenCurrent } from '../../graph/kstatus.ts';
-import { isPreexisting } from '../../graph/lifecycle.ts';
-import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { isOwner, RESOURCE_SET } from '../../kube/gitops-types.ts';
-import { orderReason, type EventId } from '../../model/graph.ts';
+import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { identityIn, keyOf, nameOf, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { StackOrder } from '../contract/deployer.ts';
 import { applyStages } from './stages.ts';
@@ -57,33 +55,5 @@ function deleteInStages(sequence: Sequence, objects: readonly KubeObject[]): voi
     sequence.step({ label: stage === 0 ? "the deletion of Flux's objects" : 'the deletion', because: DELETION });
     const removals = members.map((object) => sequence.remove(sequence.plan.addExisting(object)));
     sequence.await(removals.map(({ gone, deleting }) => (stage === 0 ? gone : deleting)));
-  }
-}
-
-/** Adds the `dependsOn` gates of ResourceSets, which may name any kind. `starts` has the start of each child stack. */
-export function linkResourceSets(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {
-  for (const lifecycle of [...plan.lifecycles]) {
-    const { object } = lifecycle;
-    if (object.type !== RESOURCE_SET || isPreexisting(lifecycle)) continue;
-    plan.goal.push(plan.ready(lifecycle));
-    listAt(object.body, 'spec', 'dependsOn').forEach((entry, index) => {
-      const identity = { ...identityIn(entry), cluster: object.cluster };
-      const dependency = plan.lifecyclesOf({ key: keyOf(identity) }).at(-1);
-      const waitsForReady = valueAt(entry, 'ready') === true;
-      const isCustom = waitsForReady && Boolean(textAt(entry, 'readyExpr'));
-      if (!dependency || isCustom) {
-        const message = dependency
-          ? `Its readyExpr for ${nameOf(identity)} is taken to pass once that exists.`
-          : `${nameOf(identity)} is not in the input, and is taken to be there.`;
-        plan.assumed.push({ code: 'external-object', message, object });
-      }
-      if (!dependency) return;
-      const event = waitsForReady && !isCustom ? whenCurrent(plan, dependency, { jobs: true }) : dependency.applied;
-      plan.wait(starts.get(object) ?? plan.ready(lifecycle), [event], {
-        ...orderReason('author', `Its dependsOn names ${nameOf(identity)}.`),
-        at: { object, path: ['spec', 'dependsOn', index] },
-        objects: [object],
-      });
-    });
   }
 }

@@ -70,3 +70,9 @@ export function replaceCrds({ needed, phase, stackOf }: RemedyInput): Edit[] {
   const change = setting(['spec', 'upgrade', 'crds'], 'CreateReplace');
   return [{ object: owner, field: 'upgrade.crds', ...describeSetting('spec.upgrade.crds: CreateReplace'), change }];
 }
+
+export function intoCrdsFolder({ needed: object, phase, stackOf }: RemedyInput): Edit[] {
+  if (object.type !== CRD || phase === 'update' || stackOf(object).deployer !== 'helm') return [];
+  const change = (crd: KubeObject): KubeObject => ({ ...crd, template: 'crds/crd.yaml' });
+  return [{ object, field: 'folder', says: "move % to the chart's crds/ folder", change }];
+}

@@ -8,7 +8,7 @@ import { ARGO_WAVE } from '../argocd/annotations.ts';
 import type { TreeOptions } from '../contract/deployer.ts';
 import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
 import { DELETION_STEPS } from '../eno/eno.ts';
-import { disablesHooks } from '../helm/helm.ts';
+import { disablesHooks } from '../helm/settings.ts';
 import { syncWaveOf } from './apply-order.ts';
 import { hasPolicy, isHook, isWritten, ordinaryKeysOf, stagesOf, type HookStage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, hooksOf, runStage } from './hook-order.ts';

@@ -11,7 +11,7 @@ import { FAILED_WHEN, READY_WHEN } from '../../readiness/policy.ts';
 import { ARGO_WAVE, ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
 import type { Operation, TidewayPlan } from '../contract/deployer.ts';
 import { HELM_WEIGHT } from '../helm/annotations.ts';
-import { disablesHooks } from '../helm/helm.ts';
+import { disablesHooks } from '../helm/settings.ts';
 import { hasPolicy, isArgoHook, stagesOf, type HookStage } from './hook-annotations.ts';
 
 export const BY_TIDEWAY = 'Tideway';
@@ -106,6 +106,11 @@ export function planFailure(
   const others = hooks.filter((hook) => !discarded.includes(hook));
   cleanUp(sequence, runStage(sequence, others, 'fail'));
   sequence.finish('the end of the failure hooks');
+  return finishedHookPlan(plan);
+}
+
+/** Completes a plan that only runs hooks. It has no needs, and so no cycle. */
+export function finishedHookPlan(plan: Plan): TidewayPlan {
   plan.linkCauses();
   return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [], blocked: [] };
 }

@@ -11,7 +11,7 @@ import type { Needs } from '../../needs/find-needs.ts';
 import { closeWindows } from '../../prove/break-cycles.ts';
 import type { TidewayPlan, TreeOptions } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
-import { linkDependsOn } from '../flux/flux.ts';
+import { linkDependsOn } from '../flux/depends-on.ts';
 import { linkReleaseDeletions, linkReleases } from '../helmfile/needs.ts';
 import { ApplyOrder } from './apply-order.ts';
 import { DeleteOrder, REVERSED_ORDER } from './delete-order.ts';

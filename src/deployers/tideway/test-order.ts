@@ -4,10 +4,9 @@ import { Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
-import { closeWindows } from '../../prove/break-cycles.ts';
 import type { TidewayPlan } from '../contract/deployer.ts';
 import { weightOf } from '../helm/annotations.ts';
-import { BY_TIDEWAY, cleanUp, whenHookIsDone, writeAfterHook } from './hook-order.ts';
+import { BY_TIDEWAY, cleanUp, finishedHookPlan, whenHookIsDone, writeAfterHook } from './hook-order.ts';
 
 /** Plans a chart's tests, one at a time, by weight and name. Within a weight, what the pods may use comes first. */
 export function planTests(input: PlanInput, hooks: readonly KubeObject[]): TidewayPlan {
@@ -25,6 +24,5 @@ export function planTests(input: PlanInput, hooks: readonly KubeObject[]): Tidew
   });
   cleanUp(sequence, lifecycles);
   sequence.finish('the end of the tests');
-  plan.linkCauses();
-  return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [], blocked: [] };
+  return finishedHookPlan(plan);
 }

@@ -4,7 +4,7 @@ import type { CommonStack, Deployer, Numbering } from '../contract/deployer.ts';
 import { annotate } from '../contract/edit.ts';
 import { DELETION_GROUP } from '../eno/annotations.ts';
 import { deletionGroupEdits, eno, READINESS_NUMBERING } from '../eno/eno.ts';
-import { WEIGHT_NUMBERING } from '../helm/helm.ts';
+import { WEIGHT_NUMBERING } from '../helm/hooks.ts';
 import { KAPP_ANNOTATIONS } from '../kapp/rules.ts';
 import { asksToBeRecreated, KEEP, RECREATE } from './annotations.ts';
 import { BY_TIDEWAY } from './hook-order.ts';

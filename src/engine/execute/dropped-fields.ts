@@ -1,6 +1,6 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
-import { firstAt, withValueAt, type FieldStep } from '../../kube/field-path.ts';
+import { firstAt, withValueAt, type FieldStep } from '../../kube/eno-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER, ownsField } from '../../kube/managed-fields.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';

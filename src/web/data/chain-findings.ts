@@ -19,9 +19,9 @@ export function stuckFinding(
   diagnosis: Diagnosis | undefined,
   { picture, cardOf, hasFailed, kubectlFlags }: BlockerContext,
 ): PageFinding {
-  const { chain: trail = [], loopsTo, others = [], repairs = [], unseen = [] } = diagnosis?.stuck ? diagnosis : {};
-  const loop = trail.slice(loopsTo ?? trail.length).map(({ text }) => text);
-  const chain = [...waits, ...trail];
+  const { chain: causes = [], loopsTo, others = [], repairs = [], unseen = [] } = diagnosis?.stuck ? diagnosis : {};
+  const loop = causes.slice(loopsTo ?? causes.length).map(({ text }) => text);
+  const chain = [...waits, ...causes];
   return {
     kind: hasFailed ? 'failed' : 'waiting',
     tone: hasFailed ? 'bad' : 'warn',

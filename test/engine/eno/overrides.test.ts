@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { compile } from '../../../src/cel/expression.ts';
 import { overriddenBody } from '../../../src/cel/overrides.ts';
-import { firstAt, parseFieldPath, withValueAt } from '../../../src/kube/field-path.ts';
+import { firstAt, parseFieldPath, withValueAt } from '../../../src/kube/eno-path.ts';
 import { seeded } from '../../seeded.ts';
 import { eno } from './objects.ts';
 
