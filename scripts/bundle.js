@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { build, transform } from 'esbuild';
 import { pagePlugin } from './bundle-page.js';
 import { compiledRules } from './shipped-rules.js';
@@ -35,14 +35,18 @@ function buildWith({ define, ...options }) {
 
 /** Bundles the command line into one readable script, `tideway.cjs`. */
 export async function bundle(outdir) {
+  const outfile = `${outdir}/tideway.cjs`;
   const result = await buildWith({
     entryPoints: ['src/cli/main.ts'],
-    outfile: `${outdir}/tideway.cjs`,
+    outfile,
     format: 'cjs',
     define: { 'import.meta.url': 'undefined' },
     banner: { js: '#!/usr/bin/env node' },
   });
-  chmodSync(`${outdir}/tideway.cjs`, 0o755);
+  // One character beyond ASCII doubles the script's memory. esbuild leaves some, in comments and regular expressions.
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[^\0-\x7f]/g, escape));
+  chmodSync(outfile, 0o755);
   return result;
 }
 
