@@ -26,7 +26,8 @@ export interface Expression {
 }
 
 const environments = new Map<string, Environment>();
-const expressions = new Map<string, Expression>();
+/** By source, and then by variables. */
+const expressions = new Map<string, Map<string, Expression>>();
 let cachedLength = 0;
 let compilations = 0;
 /** A rule asks one question of many objects, most of which agree in the few fields that it reads. */
@@ -34,12 +35,15 @@ const answers = new Map<string, { readonly result: Result; readonly steps: numbe
 
 /** Throws for bad syntax, an unknown variable or an unknown function. */
 export function compile(source: string, variables: readonly string[]): Expression {
-  return cached(expressions, `${variables.join()}|${source}`, () => {
-    const program = withinBudget(undefined, () => parse(source, variables));
+  const ofSource = cached(expressions, source, () => {
     if ((cachedLength += source.length) > MOST_CACHED) {
       expressions.clear();
       cachedLength = source.length;
     }
+    return new Map<string, Expression>();
+  });
+  return cached(ofSource, variables.join(), () => {
+    const program = withinBudget(undefined, () => parse(source, variables));
     const [id, reads] = [compilations++, readsOf(program.ast, variables)];
     return {
       source,

@@ -15,8 +15,11 @@ export function cached<K, V>(
   key: K,
   compute: () => V,
 ): V {
-  if (!map.has(key)) map.set(key, compute());
-  return map.get(key) as V;
+  const known = map.get(key);
+  if (known !== undefined || map.has(key)) return known as V;
+  const value = compute();
+  map.set(key, value);
+  return value;
 }
 
 export function distinct<V>(values: Iterable<V>): V[] {

@@ -4,6 +4,7 @@ export function isGlob(pattern: string): boolean {
 
 /** `*` is any run of characters and `?` any one. No regular expression, so no pattern can be slow. */
 export function matchesGlob(pattern: string, text: string): boolean {
+  if (!isGlob(pattern)) return pattern === text;
   let at = 0;
   let afterStar = -1;
   let starStart = 0;
