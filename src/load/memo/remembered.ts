@@ -1,7 +1,7 @@
 // Lets one check read a file, or parse a text, once, however many sources and revisions use it.
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncScope } from './async-scope.ts';
 
-const memories = new AsyncLocalStorage<Map<unknown, Map<string, unknown>>>();
+const memories = new AsyncScope<Map<unknown, Map<string, unknown>>>();
 
 /** Within `work`, each `remembered` function keeps its answers. It may add files, but must edit none that it reads. */
 export function rememberingReads<T>(work: () => Promise<T>): Promise<T> {
@@ -11,7 +11,7 @@ export function rememberingReads<T>(work: () => Promise<T>): Promise<T> {
 /** An error or `undefined` is never kept, since a download may yet add what was missing. */
 export function remembered<T>(read: (key: string) => T): (key: string) => T {
   return (key) => {
-    const memory = memories.getStore();
+    const memory = memories.current;
     if (!memory) return read(key);
     let answers = memory.get(read) as Map<string, T> | undefined;
     if (!answers) memory.set(read, (answers = new Map<string, T>()));

@@ -1,9 +1,9 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { spawn, type ChildProcess } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { AsyncScope } from '../memo/async-scope.ts';
 import { remembered } from '../memo/remembered.ts';
 import { InvalidSource } from '../result/result.ts';
 
@@ -16,7 +16,7 @@ interface Scope {
   readonly signal?: AbortSignal;
 }
 
-const scopes = new AsyncLocalStorage<Scope>();
+const scopes = new AsyncScope<Scope>();
 const unscoped = newScope();
 let longestRun = 300_000;
 
@@ -72,7 +72,7 @@ export interface ProgramOptions {
 export class ProgramSilent extends InvalidSource {}
 
 export function runProgram(path: string, args: readonly string[], options: ProgramOptions = {}): Promise<Buffer> {
-  const { enqueue, signal } = scopes.getStore() ?? unscoped;
+  const { enqueue, signal } = scopes.current ?? unscoped;
   return enqueue(() => execute(path, args, options, signal));
 }
 

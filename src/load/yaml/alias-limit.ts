@@ -1,6 +1,6 @@
 // Limits what YAML aliases may add to an input, over all its documents and files together.
-import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Json } from '../../model/json.ts';
+import { AsyncScope } from '../memo/async-scope.ts';
 
 /** Any document may grow to this many times its written size. */
 const FREE_GROWTH = 10;
@@ -37,21 +37,14 @@ export class AliasLimit {
   }
 }
 
-const limits = new AsyncLocalStorage<AliasLimit>();
-let loads = 0;
+const limits = new AsyncScope<AliasLimit>();
 
 /** All the YAML that `work` parses shares one limit. */
-export async function withinAliasLimit<T>(work: () => Promise<T>): Promise<T> {
-  loads++;
-  try {
-    return await limits.run(new AliasLimit(), work);
-  } finally {
-    // While a storage is enabled, Node.js tracks every promise of the process, which slows the run that follows.
-    if (--loads === 0) limits.disable();
-  }
+export function withinAliasLimit<T>(work: () => Promise<T>): Promise<T> {
+  return limits.run(new AliasLimit(), work);
 }
 
 /** Returns the limit of the current load, or a new one outside a load. */
 export function aliasLimit(): AliasLimit {
-  return limits.getStore() ?? new AliasLimit();
+  return limits.current ?? new AliasLimit();
 }
