@@ -113,6 +113,8 @@ export class Deleter {
     const { clock } = requests.clients;
     context.waiting(object, terminatingReason(lingering));
     return new Promise((resolve, reject) => {
+      // The walk may have ended during the deletion, and nothing would then cancel the timer.
+      signal.throwIfAborted();
       const release = finalizerReleaseOf(object);
       // The timestamp is cut to whole seconds.
       const waited = Math.max(clock.now() - Date.parse(lingering.metadata.deletionTimestamp ?? '') - 1000, 0) || 0;
@@ -120,6 +122,8 @@ export class Deleter {
       const cancel = release && clock.after(release.after - waited, releaseNow);
       if (cancel) signal.addEventListener('abort', cancel);
       const stop = observer.watch(object, address, lingering, {
+        // Only a Namespace says in its status what holds it.
+        metadataOnly: object.type !== 'Namespace',
         onError: reject,
         onChange(live) {
           if (live) return context.waiting(object, terminatingReason(live));

@@ -66,10 +66,11 @@ export class PodFailureDetector {
 
     const handled = new Set<string>();
 
+    const isObserved = (live: LiveObject): boolean =>
+      runsAsHook(object) || (numberAt(live, 'status', 'observedGeneration') ?? 0) >= (live.metadata.generation ?? 0);
     const check = async (): Promise<ObjectFailure | undefined> => {
       const live = current();
-      const observed = numberAt(live, 'status', 'observedGeneration') ?? 0;
-      if (!runsAsHook(object) && observed < (live.metadata.generation ?? 0)) return undefined;
+      if (!isObserved(live)) return undefined;
       for (const { pod, since } of object.type === 'StatefulSet.apps' ? pods.unready : []) {
         const isDue =
           clock.now() - since >= SHORT_GRACE_PERIOD && !handled.has(pod.metadata.uid) && !over.signal.aborted;
@@ -99,9 +100,13 @@ export class PodFailureDetector {
       loggedPod = pod.metadata.uid;
       log = logTailOf(this.#requests, this.#prepared, object, pod);
     };
-    const start = (): void => pods.start(current(), onPod, over.signal);
+    // Pods say nothing about a spec that their controller has yet to see, as happens to many in a large run.
+    const start = (): void => {
+      if (isObserved(current())) pods.start(current(), onPod, over.signal);
+      else cancelStart = clock.after(PAUSE, start);
+    };
     const isWatched = WATCHED.includes(object.type) || isCliqueSet(object);
-    const cancelStart = isWatched ? clock.after(runsAsHook(object) ? 0 : PAUSE, start) : undefined;
+    let cancelStart = isWatched ? clock.after(runsAsHook(object) ? 0 : PAUSE, start) : undefined;
     this.#awaited.add(pods);
 
     return {

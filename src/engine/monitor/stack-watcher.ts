@@ -8,6 +8,8 @@ import { STACK_LABEL } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 
 interface ObjectListener {
+  /** The listener reads nothing but `metadata`. */
+  readonly metadataOnly?: boolean;
   /** Called with each newer version of the object, and last with `undefined` once that uid is gone. */
   onChange(live: LiveObject | undefined): void;
   /** The server refuses the watch. */
@@ -48,7 +50,8 @@ export class StackWatcher {
     let unsubscribe: () => void;
     const onError = (error: unknown): unknown => isOver || watcher.onError(error);
     const subscribe = (from: LiveObject): void => {
-      const shared = this.#watchFor(about, address, from.metadata.labels?.[STACK_LABEL] === this.#label);
+      const byLabel = from.metadata.labels?.[STACK_LABEL] === this.#label;
+      const shared = this.#watchFor(about, address, byLabel, watcher.metadataOnly);
       const onChange = (live: LiveObject | undefined): unknown => isOver || watcher.onChange(live);
       unsubscribe = subscribeTo(shared, from, { onChange, onError }, () => void confirm().catch(onError));
     };
@@ -67,11 +70,12 @@ export class StackWatcher {
     };
   }
 
-  #watchFor(about: KubeObject, { type, namespace, name }: Address, byLabel: boolean): SharedWatch {
+  #watchFor(about: KubeObject, { type, namespace, name }: Address, byLabel: boolean, metadataOnly = false): SharedWatch {
     const key = [about.cluster, about.type, type.version, namespace, byLabel ? '' : name].join();
-    return cached(this.#watches, key, () => {
+    // A watch of whole objects serves every listener.
+    return cached(this.#watches, metadataOnly && !this.#watches.has(key) ? `${key},metadata` : key, () => {
       const selector = byLabel ? { labels: { [STACK_LABEL]: this.#label } } : { fields: { 'metadata.name': name } };
-      const collection = { type, namespace: (type.namespaced && namespace) || undefined, ...selector };
+      const collection = { type, namespace: (type.namespaced && namespace) || undefined, metadataOnly, ...selector };
       const informer = new Informer(type);
       const [departed, onKindGone] = [new Map<string, LiveObject>(), new Set<() => void>()];
       informer.onChange((before, after, event) => {
