@@ -1,4 +1,4 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { place } from '../../kube/placement.ts';
 import { chartLabel } from '../../model/chart-release.ts';
@@ -15,6 +15,8 @@ import { StateSchema, type EntryState } from '../../revision/state.ts';
 export const FORMAT = 1;
 /** This is far above 100,000 large objects, and limits the memory that a tampered Secret can make us allocate. */
 const LARGEST_UNPACKED = 500 * 2 ** 20;
+/** Few manifests shrink by more than this factor. */
+const USUAL_COMPRESSION = 20;
 const MEMBER_LENGTH = 2 ** 19;
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(0));
@@ -170,7 +172,9 @@ function pack(value: unknown): Buffer {
 }
 
 function unpack(bytes: Buffer): unknown {
-  return fromJsonText(gunzipSync(bytes, { maxOutputLength: LARGEST_UNPACKED }).toString());
+  // Output that fits in one chunk is not copied again, and the rest of the chunk is never touched.
+  const chunkSize = Math.min(Math.max(bytes.length * USUAL_COMPRESSION, constants.Z_DEFAULT_CHUNK), LARGEST_UNPACKED);
+  return fromJsonText(gunzipSync(bytes, { chunkSize, maxOutputLength: LARGEST_UNPACKED }).toString());
 }
 
 /** A Secret holds 1 MiB. */

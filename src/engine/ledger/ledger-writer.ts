@@ -74,11 +74,16 @@ export class LedgerWriter {
 
   /** A field that is `undefined` in `change` is removed. */
   update(index: number, change: EntryState): void {
-    const { error, lastError } = change;
-    const errors = { ...(error && { error: shortened(error) }), ...(lastError && { lastError: shortened(lastError) }) };
-    const merged = { ...this.states[index], ...change, ...errors };
-    const state = Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
-    if (isDeepStrictEqual(state, this.states[index])) return;
+    const before = this.states[index]!;
+    let state: Record<string, unknown> | undefined;
+    for (const field of Object.keys(change) as (keyof EntryState)[]) {
+      const value = field === 'error' || field === 'lastError' ? change[field] && shortened(change[field]) : change[field];
+      if (isDeepStrictEqual(value, before[field])) continue;
+      state ??= Object.assign({}, before);
+      if (value === undefined) delete state[field];
+      else state[field] = value;
+    }
+    if (!state) return;
     this.states[index] = state;
     this.#changedSlices.add(sliceOf(index));
     if (this.#isClosed) return;

@@ -2,6 +2,7 @@ import type { Operation } from '../../deployers/contract/deployer.ts';
 import { isWritten, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
+import { shareTexts } from '../../kube/shared-texts.ts';
 import type { Advise } from '../../model/advice.ts';
 import { groupBy } from '../../model/collections.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
@@ -120,6 +121,7 @@ export async function prepareApply(
     ...knowledge.problems,
   ]);
   const found = await readObjectsOf(requests, revision, knowledge);
+  for (const { object } of former?.entries ?? []) shareTexts(found.get(object.key), object.body);
   const adoption = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
 
   const { operation } = revision;

@@ -4,6 +4,7 @@ import { withoutField } from '../../kube/field-path.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
+import { shareTexts } from '../../kube/shared-texts.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests, SendOptions } from '../clients/requests.ts';
@@ -44,7 +45,9 @@ async function sendApply(requests: Requests, dispatch: ApplyCall, sending?: Send
     try {
       const apply = (cluster: Cluster): Promise<LiveObject> =>
         cluster.apply(address, body, { force, dryRun, onWarning: sending?.onWarning });
-      return { live: await requests.send(apply, { ...sending, about: object, isWorthRetrying }), ceded };
+      const applied = await requests.send(apply, { ...sending, about: object, isWorthRetrying });
+      shareTexts(applied, body);
+      return { live: applied, ceded };
     } catch (error) {
       const contested = (live ? conflictsIn(error) : []).filter((conflict) => {
         const field = cededField(object, body, conflict, isAutoscaled);
