@@ -192,7 +192,7 @@ export class ChildReleases {
   }
 
   async #settle(renderer: ReleaseRenderer, recorded: RecordedRelease | undefined): Promise<ChildRelease> {
-    const { id, requests, cluster, adopt, rotate, signal } = this.#options;
+    const { id, requests, adopt } = this.#options;
     const { name, namespace, looksUp, asksForApis } = renderer.chart;
     const helm = adopt ? await releaseToAdopt(requests, { name, namespace }) : undefined;
     let former: FormerRelease = recorded ?? (helm ? formerUnderHelm(helm) : { objects: [], next: INSTALL });
@@ -200,7 +200,7 @@ export class ChildReleases {
     if (recorded?.record && recorded.present && (await this.#isCurrent(renderer, recorded, recorded.record)))
       return { ...known, ...recorded, record: recorded.record, former };
 
-    const options = { requests, cluster, rotate, hasher: new PasswordHasher(signal), recorded: recorded?.objects };
+    const options = renderOptionsOf(this.#options, recorded?.objects);
     try {
       let rendered = await renderAfter(former, renderer, options);
       // Its objects may be running although nothing records them, as after `forget`.
@@ -240,17 +240,18 @@ export class ChildReleases {
     // A release that is already on its next step stays on it.
     const { present, next } = current.former;
     const former = { objects, next, present: !failure && record.revision === present?.revision ? present : undefined };
-    const options = {
-      requests,
-      cluster,
-      rotate: this.#options.rotate,
-      hasher: new PasswordHasher(signal),
-      recorded: objects,
-    };
+    const options = renderOptionsOf({ ...this.#options, requests, cluster, signal }, objects);
     // What it generated for the plan comes back as kept from there, which is no news.
     const { generated } = current;
     return { ...current, ...(await renderAfter(former, renderer, options)), generated, failure: undefined };
   }
+}
+
+function renderOptionsOf(
+  { requests, cluster, rotate, signal }: ChildReleaseOptions,
+  recorded: RenderOptions['recorded'],
+): RenderOptions {
+  return { requests, cluster, rotate, hasher: new PasswordHasher(signal), recorded };
 }
 
 /** Renders a release as the step that it is at. If that changes it, it takes the next. */
