@@ -70,11 +70,15 @@ const note = (name: string, value: number) => samples.set(name, [...(samples.get
 const median = (name: string) => samples.get(name)!.toSorted((a, b) => a - b)[samples.get(name)!.length >> 1];
 const execute = (program: string, ...args: string[]) => promisify(execFile)(program, args, { env, maxBuffer: 2 ** 28 });
 
+const serverCpu = async () => sumOf(await serverMetrics(cluster), 'process_cpu_seconds_total');
+
 async function timed(name: string, program: string, ...args: string[]): Promise<void> {
   await settle(cluster);
+  const before = await serverCpu();
   const start = performance.now();
   await execute(program, ...args);
   note(`${name} (s)`, (performance.now() - start) / 1000);
+  note(`${name} (API server CPU s)`, (await serverCpu()) - before);
 }
 
 const details = write('details.json', JSON.stringify(plane));
@@ -155,6 +159,9 @@ async function mix(): Promise<Figure[]> {
     const apply = ['apply', 'bench', '-n', b, '-f', yaml];
     await floor('apply: floor', a, json);
     await floor('delete: floor', a, json, 'DELETE');
+    const again = await freshNamespace();
+    await execute(process.execPath, 'bench/floor.js', details, again, json);
+    await floor('delete: floor, foreground', again, json, 'FOREGROUND');
     await tideway('apply: tideway', ...apply);
     const before = await applies();
     await tideway('again: tideway', ...apply);
@@ -174,6 +181,7 @@ async function mix(): Promise<Figure[]> {
     ratio('again: tideway (s)', 'again: kubectl (s)', 0.2),
     ['again: objects written', median('again: objects written'), 0],
     ratio('delete: tideway (s)', 'delete: floor (s)', 1.3),
+    ratio('delete: tideway (s)', 'delete: floor, foreground (s)'),
     ratio('delete: tideway (s)', 'delete: helm (s)'),
   ];
 }
@@ -186,12 +194,8 @@ async function large(): Promise<Figure[]> {
   for (const { data } of objects) data.panels = data.panels.replace('https', 'http');
   await tideway('30 large: update', ...apply());
   await tideway('30 large: delete', 'delete', 'large', '-n', namespace, '--yes');
-  const peak = (step: string, limit?: number): Figure => [
-    `30 large: ${step} (MB)`,
-    median(`30 large: ${step} (MB)`),
-    limit,
-  ];
-  return [peak('apply', 250), peak('update'), peak('delete')];
+  const peaks = ['apply', 'update', 'delete'].map((step) => `30 large: ${step} (MB)`);
+  return peaks.map((name) => [name, median(name), 250]);
 }
 
 async function latency(): Promise<Figure[]> {

@@ -1,7 +1,10 @@
 // The least that any tool must do: one server-side apply, or one delete, for each object over bare HTTP/2, 32 at once.
 // Arguments: a JSON file with the server's details, a namespace, a JSON file of namespaced objects, and the method.
+// The method FOREGROUND is a DELETE that, like a teardown, sees the Deployments and their pods gone before the rest.
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:http2';
+import { createInterface } from 'node:readline';
 
 const [detailsFile, namespace, objectsFile, method = 'PATCH'] = process.argv.slice(2);
 const { server, token, ca } = JSON.parse(readFileSync(detailsFile, 'utf8'));
@@ -13,12 +16,14 @@ function pathOf({ apiVersion, kind, metadata }) {
   return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/namespaces/${namespace}/${plural}/${metadata.name}`;
 }
 
-function send(object) {
+const authorization = `Bearer ${token}`;
+
+function send(object, method, query = 'fieldManager=floor') {
   return new Promise((resolve, reject) => {
     const head = {
       ':method': method,
-      ':path': `${pathOf(object)}?fieldManager=floor`,
-      authorization: `Bearer ${token}`,
+      ':path': `${pathOf(object)}?${query}`,
+      authorization,
       'content-type': 'application/apply-patch+yaml',
     };
     const stream = session.request(head, { endStream: method === 'DELETE' });
@@ -28,9 +33,33 @@ function send(object) {
   });
 }
 
-await Promise.all(
-  Array.from({ length: 32 }, async () => {
-    while (objects.length > 0) await send(objects.pop());
-  }),
-);
+function sendAll(queue, ...how) {
+  return Promise.all(
+    Array.from({ length: 32 }, async () => {
+      while (queue.length > 0) await send(queue.pop(), ...how);
+    }),
+  );
+}
+
+async function deleteInForeground(deployments) {
+  const watch = session.request({
+    ':path': `/apis/apps/v1/namespaces/${namespace}/deployments?watch=true&resourceVersion=0`,
+    accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
+    authorization,
+  });
+  let left = deployments.length;
+  const gone = new Promise((resolve) => {
+    createInterface(watch).on('line', (line) => line.startsWith('{"type":"DELETED"') && --left === 0 && resolve());
+  });
+  await once(watch, 'response');
+  await Promise.all([sendAll(deployments, 'DELETE', 'propagationPolicy=Foreground'), gone]);
+  watch.close();
+}
+
+if (method === 'FOREGROUND') {
+  const isDeployment = ({ kind }) => kind === 'Deployment';
+  const others = objects.filter((object) => !isDeployment(object));
+  await deleteInForeground(objects.filter(isDeployment));
+  await sendAll(others, 'DELETE');
+} else await sendAll(objects, method);
 session.close();

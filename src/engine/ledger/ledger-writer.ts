@@ -77,7 +77,8 @@ export class LedgerWriter {
     const before = this.states[index]!;
     let state: Record<string, unknown> | undefined;
     for (const field of Object.keys(change) as (keyof EntryState)[]) {
-      const value = field === 'error' || field === 'lastError' ? change[field] && shortened(change[field]) : change[field];
+      const value =
+        field === 'error' || field === 'lastError' ? change[field] && shortened(change[field]) : change[field];
       if (isDeepStrictEqual(value, before[field])) continue;
       state ??= Object.assign({}, before);
       if (value === undefined) delete state[field];

@@ -70,7 +70,12 @@ export class StackWatcher {
     };
   }
 
-  #watchFor(about: KubeObject, { type, namespace, name }: Address, byLabel: boolean, metadataOnly = false): SharedWatch {
+  #watchFor(
+    about: KubeObject,
+    { type, namespace, name }: Address,
+    byLabel: boolean,
+    metadataOnly = false,
+  ): SharedWatch {
     const key = [about.cluster, about.type, type.version, namespace, byLabel ? '' : name].join();
     // A watch of whole objects serves every listener.
     return cached(this.#watches, metadataOnly && !this.#watches.has(key) ? `${key},metadata` : key, () => {
