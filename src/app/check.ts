@@ -26,7 +26,7 @@ import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
 import { draftOf, editableFolders, type OpenFile } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
-import { notDeployedNote, withoutInvalidSamples } from './stray-inputs.ts';
+import { notDeployedNote, withIgnoreAdvice, withoutInvalidSamples } from './stray-inputs.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
@@ -98,18 +98,20 @@ async function loadAndCheck(named: readonly string[], given: CheckPathsOptions):
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
     const notDeployed = earlier && !phase ? notDeployedNote(input, inputs) : undefined;
-    const result = checkTree(input.root, {
-      rules: [...shippedRules(), ...config.rules],
-      settings: withOptions(input.settings, given),
-      phases: notDeployed ? ['install', 'teardown'] : phase && [phase],
-      accept: renamed.accept(config.accept),
-      severity: config.severity,
-      before: earlier && formerTreeOf(input, earlier),
-      snapshot: input.snapshot,
-      surroundings: input.snapshot && surroundingsOf(input, inputs),
-      baseline,
-      mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
-    });
+    const result = withIgnoreAdvice(input, () =>
+      checkTree(input.root, {
+        rules: [...shippedRules(), ...config.rules],
+        settings: withOptions(input.settings, given),
+        phases: notDeployed ? ['install', 'teardown'] : phase && [phase],
+        accept: renamed.accept(config.accept),
+        severity: config.severity,
+        before: earlier && formerTreeOf(input, earlier),
+        snapshot: input.snapshot,
+        surroundings: input.snapshot && surroundingsOf(input, inputs),
+        baseline,
+        mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
+      }),
+    );
     const warnings = [...messages.warnings, ...result.warnings];
     const found = {
       label,

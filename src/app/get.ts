@@ -26,7 +26,7 @@ export async function storedRevision(clients: Clients, id: StackId, number?: num
 export function releaseIn(id: StackId, { number, releases = [] }: Revision, wanted?: string): ChartRelease {
   const subject = `Revision ${number} of ${id.name}`;
   if (releases.length === 0) {
-    throw new InputError(`${subject} records no chart. It was not made from one, or by an earlier Tideway.`);
+    throw new InputError(`${subject} records no chart. Either it has none, or an earlier Tideway applied it.`);
   }
   const choices =
     wanted === undefined

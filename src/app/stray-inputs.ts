@@ -3,6 +3,7 @@ import type { Input } from '../load/input.ts';
 import { LoadMessages } from '../load/result/result.ts';
 import { allNodes } from '../load/tree/follow-sources.ts';
 import type { Note } from '../model/need.ts';
+import { InputError } from '../model/problem.ts';
 import { validateTree } from '../revision/validate.ts';
 
 /** Lists an invalid entry point as unread if it lies among samples, so that it does not stop the check of the others. */
@@ -20,6 +21,17 @@ export function withoutInvalidSamples(inputs: readonly Input[]): Input[] {
     const unread = { ...releases, read: 0, partlyRead: 0 };
     return { ...input, root: { ...root, objects: [], children: [] }, messages, releases: unread };
   });
+}
+
+/** Invalid manifests that were only found in a folder may be leftovers, so the error says how to get past them. */
+export function withIgnoreAdvice<T>({ entries, lacksDeployer }: Input, check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof InputError) || !lacksDeployer || !entries.every(({ foundIn }) => foundIn)) throw error;
+    const message = 'if nothing deploys those files, list them under `ignore` in tideway.yaml, and in no target';
+    throw new InputError([...error.problems, { message }]);
+  }
 }
 
 /** Where Argo CD or Flux deploys a repository, an entry point that neither refers to may run on no cluster. */

@@ -5,6 +5,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { load, YAMLException } from 'js-yaml';
 import { isRecord, listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
+import { didYouMean } from '../../model/spelling.ts';
 
 /** A cluster, user or context of a kubeconfig. */
 export class KubeconfigEntry {
@@ -73,7 +74,7 @@ export function chooseContext(
   const own = options.kubeconfig || options.context ? undefined : inCluster(accountFolder);
   if (own) return own;
   if (configs.length > 0) throw new InputError(`No current-context is set in ${files.join(', ')}; name a context`);
-  throw new InputError(`No kubeconfig was found at ${candidates.join(', ')}`);
+  throw new InputError(`No kubeconfig was found at ${candidates.join(', ')}; name one with --kubeconfig`);
 }
 
 /** The current context of a kubeconfig that someone else wrote. It may name no file and no program. */
@@ -97,7 +98,8 @@ export function readKubeconfig(file: string, given?: string): Kubeconfig {
     root = /^\s*[^#\s]/m.test(text) ? (load(text, { json: true }) ?? {}) : {};
   } catch (error) {
     if (!(error instanceof YAMLException)) {
-      throw new InputError(`The kubeconfig ${file} cannot be read (${codeOf(error)})`);
+      const fault = codeOf(error) === 'ENOENT' ? 'does not exist' : 'cannot be read';
+      throw new InputError(`The kubeconfig ${file} ${fault} (${codeOf(error)})`);
     }
     // The parser's own message quotes the lines around the fault.
     const line = error.mark && error.mark.line + 1;
@@ -125,7 +127,9 @@ function find(kind: 'context' | 'cluster' | 'user', name: string, configs: reado
     const item = listAt(root, `${kind}s`).find((each) => textAt(each, 'name') === name);
     if (item) return new KubeconfigEntry(`The ${kind} "${name}"`, file, recordAt(item, kind), name);
   }
-  throw new InputError(`There is no ${kind} "${name}" in ${configs.map(({ file }) => file).join(', ')}`);
+  const names = configs.flatMap(({ root }) => listAt(root, `${kind}s`)).flatMap((each) => textAt(each, 'name') ?? []);
+  const files = configs.map(({ file }) => file).join(', ');
+  throw new InputError(`There is no ${kind} "${name}" in ${files}${didYouMean(name, names)}`);
 }
 
 function inCluster(folder: string): KubeconfigContext | undefined {

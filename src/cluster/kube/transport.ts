@@ -135,10 +135,17 @@ export class Transport {
       } finally {
         clearTimeout(timer);
       }
-      const next = refusal.status === 401 && !renewed && (await this.credentials.replace(credential));
-      if (!next) throw refusal;
+      if (refusal.status !== 401) throw refusal;
+      const next = !renewed && (await this.credentials.replace(credential));
+      if (!next) throw this.notLoggedIn(refusal);
       credential = next;
     }
+  }
+
+  /** The server's own message is one word. */
+  private notLoggedIn({ status, reason, message }: ApiError): ApiError {
+    const cause = `${this.endpoint.url.origin} does not accept the credentials, which may have expired`;
+    return new ApiError(status, reason, `${message}: ${cause}`);
   }
 
   private requestFor(call: Call, credential: Credential): Omit<HttpRequest, 'signal'> {

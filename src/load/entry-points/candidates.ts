@@ -45,6 +45,10 @@ export function findCandidates(context: LoadContext, messages: LoadMessages, eve
     const path = resolve(context.base, given);
     const isNamed = !kindOfPath(path) && (version !== undefined || repositoryNamedIn(given) !== undefined);
     const isRemote = repo !== undefined || given.startsWith('oci://') || isNamed;
+    if (version !== undefined && !isRemote) {
+      const message = `--version is for a remote chart, so ${given} is used as it is.`;
+      messages.warnings.push({ code: 'not-used', message });
+    }
     const fault = isRemote ? undefined : escapingLinkError(path, context.boundary.roots, (link) => context.show(link));
     let found: Candidate[] = [];
     if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(context.base, path))) {

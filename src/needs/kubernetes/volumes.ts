@@ -3,7 +3,7 @@ import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.
 import { pushTo } from '../../model/collections.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
-import { typeOf, type KubeObject } from '../../model/object.ts';
+import { nameOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { startsPodsNow, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder, type ReasonWording } from '../builder/needs-builder.ts';
 
@@ -67,7 +67,7 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
 
   const storageClass = storageClassOf(builder, subject);
   if (!storageClass) {
-    const message = 'Its storage class is not in the input, and is taken to bind without waiting for a pod.';
+    const message = `The storage class of ${nameOf(subject)} is not in the input, and is taken to bind without waiting for a pod.`;
     builder.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
   }
   if (!storageClass || !waitsForFirstConsumer(storageClass.body)) return;

@@ -43,7 +43,11 @@ test("a plugin's token with no expiry is kept until it is refused, then renewed 
   valid = 'two';
   expect(await Promise.all([1, 2, 3].map(() => tokenSeen(client)))).toEqual(['two', 'two', 'two']);
   valid = 'none';
-  await expect(client.get(address)).rejects.toMatchObject({ status: 401, reason: 'Unauthorized' });
+  await expect(client.get(address)).rejects.toMatchObject({
+    status: 401,
+    reason: 'Unauthorized',
+    message: expect.stringContaining(`${cluster.server} does not accept the credentials`),
+  });
 });
 
 test('an expired token is not sent', async () => {

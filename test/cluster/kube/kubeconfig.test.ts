@@ -41,6 +41,7 @@ test('of the files in KUBECONFIG, the first to define a name wins', async () => 
   expect(namespace).toBe('two');
   expect((await cluster.get(address)).headers.authorization).toBe('Bearer first');
   await expect(connectWith({ context: 'c' })).rejects.toThrow('There is no context "c"');
+  await expect(connectWith({ context: 'bb' })).rejects.toThrow('did you mean b?');
 });
 
 test('a pod uses its own account, unless a context is asked for', async () => {

@@ -61,7 +61,8 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const output = await rendering.catch((error) => {
       if (omissions.causes.length > 0 && !isSyntaxError(error)) throw omissions.explain(error);
       const secrets = (): SecretValue[] => secretsOfRelease(release, sandbox, context);
-      const redact = (stderr: string): string => withoutQuotedValues(stderr, release);
+      const redact = (stderr: string): string =>
+        withValuesFileNamed(withoutQuotedValues(stderr, release), release, context);
       throw withChartDefect(maskedFailure(error, sandbox.files, secrets, context, redact), sandbox, chart, context);
     });
     const messages = new LoadMessages();
@@ -136,6 +137,14 @@ function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): stri
       (entry, index) => `--set-file=${entry.key.replace(/\\*([,=])/g, '\\$1')}=${stored(`file-${index}`, entry)}`,
     ),
   ];
+}
+
+/** Helm knows a values file only by the name of its copy. */
+function withValuesFileNamed(stderr: string, { values }: Release, context: LoadContext): string {
+  return stderr.replace(/(?<=failed to parse )values-(\d+)\.yaml/, (copy, number: string) => {
+    const given = values[Number(number) - 1];
+    return given && 'path' in given ? context.show(given.path) : copy;
+  });
 }
 
 function manifestsWithOrigins(
