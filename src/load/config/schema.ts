@@ -5,6 +5,7 @@ import type { Path } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { DEPLOYER_NAMES } from '../../model/stack.ts';
 import { described, RuleSchema } from '../../needs/rules/rule.ts';
+import { describeIssue, pathOfIssue } from '../yaml/schema-issues.ts';
 
 const CODE_NAMES = Object.keys(CODES) as Code[];
 
@@ -148,15 +149,13 @@ interface Shape {
 }
 
 export function explainIssue(issue: v.BaseIssue<unknown>): { path: Path; message: string } {
-  const path = (issue.path ?? []).map(({ key }) => key as string | number);
-  const field = fieldName(path);
+  const path = pathOfIssue(issue);
   if (issue.expected === 'never') {
     const known = Object.keys(shapeAt(path.slice(0, -1))?.entries ?? {});
     const hint = didYouMean(String(path.at(-1)), known) || `; the keys here are ${known.join(', ')}`;
-    return { path, message: `unknown key ${field}${hint}` };
+    return { path, message: `unknown key ${fieldName(path)}${hint}` };
   }
-  if (issue.input === undefined) return { path, message: `${field} is missing` };
-  return { path, message: `${field || 'the file'}: ${issue.message}` };
+  return { path, message: describeIssue(issue) };
 }
 
 function shapeAt(path: Path): Shape | undefined {

@@ -1,13 +1,13 @@
 // Reads and writes the file of `tideway snapshot`.
 import { dump } from 'js-yaml';
 import * as v from 'valibot';
-import { fieldName } from '../../kube/field-path.ts';
 import { Snapshot, SNAPSHOT_FORMAT, type SnapshotData } from '../../kube/snapshot/snapshot.ts';
-import { valueAt, type Path } from '../../model/json.ts';
+import { valueAt } from '../../model/json.ts';
 import { InputError, problemAt, throwIfAny } from '../../model/problem.ts';
 import { readText } from '../files/files.ts';
 import { LoadMessages } from '../result/result.ts';
 import { parseDocuments } from '../yaml/documents.ts';
+import { describeIssue, pathOfIssue } from '../yaml/schema-issues.ts';
 
 const HEADING = '# Written by `tideway snapshot`, for `tideway check --snapshot`. It holds no value of any Secret.\n';
 
@@ -110,10 +110,6 @@ export function parseSnapshot(contents: string, file: string): Snapshot {
     throw refusal(contents.trimEnd().split('\n').length, 'the snapshot is cut short; take it again');
   }
   const [issue] = v.safeParse(SnapshotSchema, document.value, { abortEarly: true }).issues ?? [];
-  if (issue) {
-    const path: Path = (issue.path ?? []).map(({ key }) => key as string | number);
-    const what = issue.input === undefined ? ' is missing' : `: ${issue.message}`;
-    throw refusal(document.lineOf(path), fieldName(path) + what);
-  }
+  if (issue) throw refusal(document.lineOf(pathOfIssue(issue)), describeIssue(issue));
   return new Snapshot(document.value as unknown as SnapshotData, file, document.lineOf);
 }

@@ -7,6 +7,7 @@ import { problemAt } from '../../model/problem.ts';
 import { kindOfPath, readText } from '../files/files.ts';
 import type { LoadMessages } from '../result/result.ts';
 import { parseDocuments } from '../yaml/documents.ts';
+import { pathOfIssue } from '../yaml/schema-issues.ts';
 import { digestOf } from './pin.ts';
 import { canonicalUrl, withoutCredentials, type Remote } from './remote.ts';
 
@@ -67,7 +68,7 @@ export function readLock(path: string, file: string, messages: LoadMessages): Ma
     // Valibot's own messages would quote the file.
     const result = v.safeParse(Lock, document.value, { message: 'it is missing, or of the wrong type' });
     for (const issue of result.issues ?? []) {
-      const at = (issue.path ?? []).map(({ key }) => key as string | number);
+      const at = pathOfIssue(issue);
       const message = `${fieldName(at) || 'the file'}: ${issue.message}`;
       messages.problems.push(problemAt({ file, line: document.lineOf(at) }, message));
     }

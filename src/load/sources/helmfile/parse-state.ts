@@ -1,12 +1,12 @@
 // Parses one document of a helmfile, and remembers where each of its parts is written.
 import { boolCoreTag, FAILSAFE_SCHEMA, mergeTag, nullCoreTag, type Schema } from 'js-yaml';
 import * as v from 'valibot';
-import { fieldName } from '../../../kube/field-path.ts';
 import { KUBECTL_SCHEMA } from '../../../kube/yaml-scalars.ts';
 import { isRecord, valueAt, type Json, type JsonObject, type Path } from '../../../model/json.ts';
 import type { Origin } from '../../../model/object.ts';
 import { LoadMessages } from '../../result/result.ts';
 import { parseDocuments, type Document } from '../../yaml/documents.ts';
+import { describeIssue, pathOfIssue } from '../../yaml/schema-issues.ts';
 import { invalid } from './fault.ts';
 import { State, type StateFields } from './schema.ts';
 
@@ -51,13 +51,11 @@ export function parseLayers(text: string, originOf: LineMap, messages: LoadMessa
     const at: Locator = (...path) => originOf(lineOf(path));
     const result = v.safeParse(State, withValues(value, typed[index]!.value), { abortEarly: true });
     if (result.success) return withLocators(result.output, at);
-    const [{ path: steps = [], input, message }] = result.issues;
-    const path = steps.map(({ key }) => key as string | number);
-    const field = fieldName(path) || 'the file';
+    const [issue] = result.issues;
     // An action that is not in quotes reads as a map.
-    const isTemplate = isRecord(input) && text.includes('{{');
+    const isTemplate = isRecord(issue.input) && text.includes('{{');
     const hint = isTemplate ? '; a template needs quotes, or a file whose name ends in .gotmpl' : '';
-    throw invalid(at(...path), input === undefined ? `${field} is missing` : `${field}: ${message}${hint}`);
+    throw invalid(at(...pathOfIssue(issue)), describeIssue(issue) + hint);
   });
 }
 
