@@ -1,4 +1,4 @@
-import { textAt } from '../model/json.ts';
+import { textAt, valueAt } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 
 /** The annotations by which Helm knows the objects of a release. */
@@ -12,4 +12,9 @@ export const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
 export function releaseNameOf({ body, name }: Manifest): string {
   const target = textAt(body, 'spec', 'targetNamespace');
   return textAt(body, 'spec', 'releaseName') || (target ? `${target}-${name}` : name);
+}
+
+/** Whether a HelmRelease leaves out its chart's crds/. */
+export function skipsCrds({ body }: Manifest): boolean {
+  return textAt(body, 'spec', 'install', 'crds') === 'Skip' || valueAt(body, 'spec', 'install', 'skipCRDs') === true;
 }

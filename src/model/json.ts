@@ -31,6 +31,16 @@ export function numberAt(root: Json | undefined, ...path: Path): number | undefi
   return typeof value === 'number' ? value : undefined;
 }
 
+/** As `textAt`, for a field such as a version: `1.2` is read as a number unless it is quoted. */
+export function scalarAt(root: Json | undefined, ...path: Path): string | undefined {
+  return textAt(root, ...path) ?? numberAt(root, ...path)?.toString();
+}
+
+/** Whether a value holds anything but false, zero and empty texts, lists and maps, which Go takes for unset. */
+export function saysSomething(value: Json | undefined): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
+}
+
 /** The path of the first value that is this text, or that assigns it as `key=text` does. */
 export function pathOfText(root: Json | undefined, text: string): Path | undefined {
   if (typeof root === 'string') return root === text || root.endsWith(`=${text}`) ? [] : undefined;

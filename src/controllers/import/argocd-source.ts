@@ -2,11 +2,21 @@
 import { canonicalUrl } from '../../load/remote/remote.ts';
 import { assignment } from '../../load/render/release.ts';
 import { parseValue } from '../../load/yaml/documents.ts';
-import { isRecord, listAt, recordAt, textAt, textsAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  scalarAt,
+  textAt,
+  textsAt,
+  valueAt,
+  type JsonObject,
+  type Path,
+} from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { VALUES_REPOSITORY } from '../api/types.ts';
 import type { DroppedFields } from './dropped-fields.ts';
-import { chartAt, versionAt, withoutEmpty } from './source-fields.ts';
+import { chartAt, withoutEmpty } from './source-fields.ts';
 
 const HELM_FIELDS = ['releaseName', 'values', 'valuesObject', 'parameters', 'valueFiles', 'version', 'skipCrds'];
 
@@ -59,7 +69,7 @@ export function convertSource(
   const address = url.includes('://') ? url : `oci://${url}`;
   const isWhole = url.startsWith('oci://') && (!fields.chart || chartAt(url).name === fields.chart);
   const chart = isWhole ? chartAt(url) : { repository: address, name: fields.chart };
-  const version = versionAt(fields, 'targetRevision')?.replace(/^.*@(?=sha256:)|^HEAD$/, '') || undefined;
+  const version = scalarAt(fields, 'targetRevision')?.replace(/^.*@(?=sha256:)|^HEAD$/, '') || undefined;
   if (!/^(https?|oci):/.test(address)) drops.hold([...at, 'repoURL'], 'only http, https and oci repositories are read');
   return { chart: { ...chart, version, git: repository, ...release } };
 }
@@ -69,7 +79,7 @@ function urlOf(fields: JsonObject): string {
 }
 
 function repositoryOf(fields: JsonObject): { url: string; ref?: string } {
-  return { url: urlOf(fields), ref: versionAt(fields, 'targetRevision') };
+  return { url: urlOf(fields), ref: scalarAt(fields, 'targetRevision') || undefined };
 }
 
 function keyOf({ url, ref = 'HEAD' }: { url: string; ref?: string }): string {

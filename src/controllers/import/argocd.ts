@@ -70,7 +70,9 @@ function convertApplication(manifest: Manifest): Conversion {
   const suspend = drops.needsReview || undefined;
   const metadata = metadataOf(manifest, drops);
   const objects = converted.map((source, index) => ({
-    ...{ apiVersion: API_VERSION, kind: 'Composition', metadata: { ...metadata, name: nameAt(index) } },
+    apiVersion: API_VERSION,
+    kind: 'Composition',
+    metadata: { ...metadata, name: nameAt(index) },
     spec: { ...source, targetNamespace, kubeConfig, adopt: true, allowEmpty, suspend },
   }));
   return { objects, dropped: drops.dropped };

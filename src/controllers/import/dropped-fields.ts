@@ -1,5 +1,5 @@
 import type { DroppedField } from '../../controller-runtime/converter.ts';
-import { recordAt, valueAt, type Json, type Path } from '../../model/json.ts';
+import { recordAt, saysSomething, valueAt, type Json, type Path } from '../../model/json.ts';
 
 export const UNSUPPORTED = 'it is not supported';
 const REVIEW = 'so the Composition is suspended until you have looked at it';
@@ -25,9 +25,5 @@ export class DroppedFields {
 }
 
 export function otherFields(value: Json | undefined, known: readonly string[]): string[] {
-  return Object.keys(recordAt(value)).filter((field) => !known.includes(field) && isSet(valueAt(value, field)));
-}
-
-export function isSet(value: Json | undefined): boolean {
-  return typeof value === 'object' && value !== null ? Object.values(value).some(isSet) : Boolean(value);
+  return Object.keys(recordAt(value)).filter((field) => !known.includes(field) && saysSomething(valueAt(value, field)));
 }

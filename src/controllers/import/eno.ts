@@ -19,6 +19,7 @@ import {
 import type { Manifest } from '../../model/object.ts';
 import { COMPOSITION_SPEC, SYMPHONY_SPEC, SYNTHESIZER_SPEC } from '../api/composition-crds.ts';
 import { API_VERSION } from '../api/types.ts';
+import { UNSUPPORTED } from './dropped-fields.ts';
 
 const SPECS = new Map([
   ['Synthesizer', SYNTHESIZER_SPEC],
@@ -44,8 +45,7 @@ export const ENO: Converter = {
     const { group, kind, body } = manifest;
     if (group !== 'eno.azure.io' || kind === 'Patch') return undefined;
     const schema = SPECS.get(kind);
-    if (!schema)
-      return dropWhole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : 'it is not supported');
+    if (!schema) return dropWhole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : UNSUPPORTED);
     if (kind === 'Composition' && hasOwnerIn(manifest, input)) return dropWhole('it follows from its Symphony');
 
     const dropped: DroppedField[] = [];
@@ -75,7 +75,7 @@ function hasOwnerIn({ body, namespace }: Manifest, input: readonly Manifest[]): 
   );
 }
 
-/** Copies the fields that the schema has. Empty unknown fields, which server exports have, are dropped silently. */
+/** Copies the fields that the schema has. Null fields, which a server's export has, are dropped silently. */
 function pruneToSchema(value: Json, schema: Json | undefined, path: Path, dropped: DroppedField[]): Json {
   if (Array.isArray(value)) {
     return value.map((item, index) => pruneToSchema(item, valueAt(schema, 'items'), [...path, index], dropped));
@@ -85,7 +85,7 @@ function pruneToSchema(value: Json, schema: Json | undefined, path: Path, droppe
     const innerSchema = valueAt(schema, 'properties', field);
     if (inner === undefined || inner === null || (inner === '' && field === 'name')) return [];
     if (innerSchema) return [[field, pruneToSchema(inner, innerSchema, [...path, field], dropped)]];
-    dropped.push({ path: [...path, field], because: 'it is not supported' });
+    dropped.push({ path: [...path, field], because: UNSUPPORTED });
     return [];
   });
   return Object.fromEntries(fields);

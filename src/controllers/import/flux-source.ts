@@ -1,10 +1,19 @@
 // Finds the Flux objects from which a HelmRelease takes its chart, and converts what they say.
 import { dirname, posix } from 'node:path';
 import semver from 'semver';
-import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import {
+  listAt,
+  recordAt,
+  scalarAt,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { otherFields, UNSUPPORTED, type DroppedFields } from './dropped-fields.ts';
-import { chartAt, versionAt } from './source-fields.ts';
+import { chartAt } from './source-fields.ts';
 
 export const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 const CONVERTED = [
@@ -57,15 +66,16 @@ export function convertRepository({ body, kind }: Manifest, drops: DroppedFields
     drops.hold(['spec', 'certSecretRef'], 'its keys belong in the Secret of secretRef');
   const common = { interval: spec.interval, secretRef: spec.secretRef ?? spec.certSecretRef };
   const refOf = (keys: readonly string[]): string | undefined =>
-    keys.map((key) => versionAt(spec, 'ref', key)).find(Boolean);
+    keys.map((key) => scalarAt(spec, 'ref', key)).find(Boolean);
   if (kind === 'GitRepository') return { url, ref: refOf(GIT_REFS) ?? 'master', ...common };
   const plainHTTP = (url.startsWith('oci://') && spec.insecure === true) || undefined;
   if (!/^(https?|oci):/.test(url)) drops.hold(['spec', 'url'], 'only http, https and oci repositories are read');
   if (kind === 'HelmRepository') return { repository: url, ...common, plainHTTP };
 
   const tag = refOf(['tag']);
-  const version =
-    refOf(['digest', 'semver']) ?? (semver.valid(tag?.replace('_', '+')) ? tag!.replace('_', '+') : undefined);
+  // A tag cannot hold the plus sign of a version, so Helm writes an underscore.
+  const tagged = tag?.replace('_', '+');
+  const version = refOf(['digest', 'semver']) ?? (semver.valid(tagged) ? tagged : undefined);
   if (!version) drops.hold(['spec', 'ref'], `Helm pulls versions and digests, and not the tag ${tag ?? 'latest'}`);
   drops.holdOthers(spec.ref, ['spec', 'ref'], ['digest', 'semver', 'tag']);
   return { ...chartAt(url), version, ...common, plainHTTP };

@@ -6,14 +6,23 @@ import {
   type Converter,
 } from '../../controller-runtime/converter.ts';
 import { HELM_RELEASE } from '../../kube/gitops-types.ts';
-import { releaseNameOf } from '../../kube/helm-releases.ts';
+import { releaseNameOf, skipsCrds } from '../../kube/helm-releases.ts';
 import { shortenedReleaseName } from '../../load/sources/flux/helm-release.ts';
-import { listAt, recordAt, textAt, toJsonText, valueAt, type JsonObject } from '../../model/json.ts';
+import {
+  listAt,
+  recordAt,
+  saysSomething,
+  scalarAt,
+  textAt,
+  toJsonText,
+  valueAt,
+  type JsonObject,
+} from '../../model/json.ts';
 import { nameOf, typeOf, type Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../api/types.ts';
-import { DroppedFields, isSet, otherFields, UNSUPPORTED } from './dropped-fields.ts';
+import { DroppedFields, otherFields, UNSUPPORTED } from './dropped-fields.ts';
 import { convertRepository, referredTo, SOURCE_GROUP, sourceReferenceOf, valueFilesOf } from './flux-source.ts';
-import { versionAt, withoutEmpty } from './source-fields.ts';
+import { withoutEmpty } from './source-fields.ts';
 
 const ACTIONS = ['install', 'upgrade', 'rollback', 'uninstall', 'test'];
 const CONVERTED = `chart chartRef interval releaseName targetNamespace storageNamespace values valuesFrom dependsOn
@@ -78,7 +87,7 @@ function convertRelease(manifest: Manifest, input: readonly Manifest[]): Convers
     valueFiles: valueFilesOf(chart, isInGit, chartAt, drops),
     valuesFrom: spec.valuesFrom,
     values: spec.values,
-    skipCRDs: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
+    skipCRDs: skipsCrds(manifest),
   });
   drops.holdOthers(chart, chartAt, [
     'chart',
@@ -90,12 +99,12 @@ function convertRelease(manifest: Manifest, input: readonly Manifest[]): Convers
     'valuesFiles',
   ]);
   const interval = chart.interval ?? repository.interval ?? spec.interval;
-  const named = { ...repository, ...withoutEmpty({ name: chart.chart, version: versionAt(chart, 'version') }) };
+  const named = { ...repository, ...withoutEmpty({ name: chart.chart, version: scalarAt(chart, 'version') }) };
   const converted = isInGit
     ? { git: { ...repository, path: chart.chart, interval, helm: release } }
     : { chart: { repository: undefined, name: undefined, version: undefined, ...named, interval, ...release } };
 
-  checkSettings(manifest, release?.skipCRDs === true, drops);
+  checkSettings(manifest, drops);
   // Flux has already substituted the variables of an object that comes from the cluster.
   if (!valueAt(manifest.body, 'metadata', 'uid') && /\$\{\w+/.test(toJsonText([spec, repository]))) {
     drops.hold(
@@ -117,15 +126,19 @@ function convertRelease(manifest: Manifest, input: readonly Manifest[]): Convers
     /(^|\.)fluxcd\.io\//.test(key) ? 'it is for Flux' : undefined;
   for (const field of ['labels', 'annotations']) dropKeys(metadata, field, whyDropped, drops.dropped);
   const rest = withoutEmpty({
-    ...{ targetNamespace: spec.targetNamespace, serviceAccountName: spec.serviceAccountName, dependsOn },
-    ...{ kubeConfig: isSet(spec.kubeConfig) && { secretRef }, adopt: true },
+    targetNamespace: spec.targetNamespace,
+    serviceAccountName: spec.serviceAccountName,
+    dependsOn,
+    kubeConfig: saysSomething(spec.kubeConfig) && { secretRef },
+    adopt: true,
     suspend: spec.suspend === true || drops.needsReview || ofSource.needsReview,
   });
   const composition = { apiVersion: API_VERSION, kind: 'Composition', metadata, spec: { ...converted, ...rest } };
   return { objects: [composition], dropped: drops.dropped };
 }
 
-function checkSettings({ body, namespace }: Manifest, skipsCrds: boolean, drops: DroppedFields): void {
+function checkSettings(manifest: Manifest, drops: DroppedFields): void {
+  const { body, namespace } = manifest;
   const spec: JsonObject = recordAt(body, 'spec');
   const drop = (...path: string[]): void => {
     const because = path[0] === 'rollback' ? NO_ROLLBACK : HARMLESS.get(path.at(-1)!);
@@ -137,15 +150,17 @@ function checkSettings({ body, namespace }: Manifest, skipsCrds: boolean, drops:
     for (const field of otherFields(spec[action], ['crds', 'skipCRDs', 'deletionPropagation'])) drop(action, field);
   }
   const crds = textAt(spec, 'upgrade', 'crds');
-  if (crds && (crds === 'CreateReplace') === skipsCrds && !(skipsCrds && crds === 'Skip')) {
-    drops.note(['spec', 'upgrade', 'crds'], `the chart's CRDs are ${skipsCrds ? 'never' : 'always'} applied`);
-  }
+  if (skipsCrds(manifest) && crds === 'CreateReplace')
+    drops.note(['spec', 'upgrade', 'crds'], "the chart's CRDs are never applied");
+  if (!skipsCrds(manifest) && crds && crds !== 'CreateReplace')
+    drops.note(['spec', 'upgrade', 'crds'], "the chart's CRDs are always applied");
   if (textAt(spec, 'uninstall', 'deletionPropagation') === 'orphan') drop('uninstall', 'deletionPropagation');
-  if (isSet(valueAt(spec, 'driftDetection', 'ignore')))
+  if (saysSomething(valueAt(spec, 'driftDetection', 'ignore')))
     drops.hold(['spec', 'driftDetection', 'ignore'], 'those fields would be set back');
   if (/warn|disabled/.test(textAt(spec, 'driftDetection', 'mode') ?? ''))
     drops.note(['spec', 'driftDetection', 'mode'], 'drift is always repaired');
-  if (isSet(valueAt(spec, 'chart', 'metadata'))) drops.note(['spec', 'chart', 'metadata'], 'there is no HelmChart');
+  if (saysSomething(valueAt(spec, 'chart', 'metadata')))
+    drops.note(['spec', 'chart', 'metadata'], 'there is no HelmChart');
   const [storage, target] = ['storageNamespace', 'targetNamespace'].map((field) => textAt(spec, field) || namespace);
   if (storage !== target) {
     drops.note(

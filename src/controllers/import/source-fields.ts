@@ -1,4 +1,5 @@
-import { valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { splitChartUrl } from '../../load/remote/remote.ts';
+import type { JsonObject } from '../../model/json.ts';
 
 /** The fields that say something, or nothing if none does. */
 export function withoutEmpty(fields: JsonObject): JsonObject | undefined {
@@ -8,14 +9,8 @@ export function withoutEmpty(fields: JsonObject): JsonObject | undefined {
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
-/** A version such as `1.2` is read as a number unless it is quoted. */
-export function versionAt(value: Json | undefined, ...path: string[]): string | undefined {
-  const found = valueAt(value, ...path);
-  return typeof found === 'number' || (typeof found === 'string' && found) ? String(found) : undefined;
-}
-
-/** Splits `oci://HOST/PATH/NAME`. */
+/** The fields of a Composition's `chart` for an `oci://` URL. */
 export function chartAt(url: string): { repository: string; name: string } {
-  const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(url) ?? [];
+  const { url: repository, name } = splitChartUrl(url);
   return { repository, name };
 }

@@ -38,9 +38,20 @@ export function withoutCredentials(url: string): string {
   return url.replace(/\/\/[^/@]*@/, '//');
 }
 
+/** Leaves out the credentials, and the query, which may be a token. */
+export function printableUrl(url: string): string {
+  return withoutCredentials(url).replace(/\?.*/, '');
+}
+
+/** Splits `oci://HOST/PATH/NAME` into the repository and the chart's name. */
+export function splitChartUrl(whole: string): Pick<RemoteChart, 'url' | 'name'> {
+  const [, url = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(whole) ?? [];
+  return { url, name };
+}
+
 /** Names a remote for messages, without the credentials that its URL may hold. */
 export function describeRemote(remote: Remote): string {
-  const url = withoutCredentials(remote.url).replace(/\?.*/, '');
+  const url = printableUrl(remote.url);
   if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.digest ?? remote.version}`.trim()} of ${url}`;
   return remote.kind === 'file' ? url : `${url} at ${remote.revision}`;
 }

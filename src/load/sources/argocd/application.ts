@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { IN_CLUSTER } from '../../../kube/gitops-types.ts';
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { keyAt } from '../../../kube/placement.ts';
 import { matchesGlob } from '../../../model/glob.ts';
@@ -6,6 +7,8 @@ import {
   isRecord,
   listAt,
   recordAt,
+  saysSomething,
+  scalarAt,
   textAt,
   toJsonText,
   valueAt,
@@ -18,6 +21,7 @@ import { confined, type Folder } from '../../files/confine.ts';
 import { toolOf, type RenderTool } from '../../files/detect-renderer.ts';
 import { kindOfPath, MANIFEST_FILE, readText, relativePath } from '../../files/files.ts';
 import { matchesAcrossFolders } from '../../files/globs.ts';
+import { splitChartUrl } from '../../remote/remote.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { readParts } from '../../result/omissions.ts';
@@ -75,8 +79,7 @@ function clusterOf(destination: Json | undefined, { clusters = [] }: Config): st
   const known = [...clusters, LOCAL_CLUSTER].find((cluster) =>
     server ? bare(cluster.server) === server : cluster.name === name,
   );
-  if (/^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?$/.test(bare(known?.server ?? server)))
-    return undefined;
+  if (IN_CLUSTER.test(bare(known?.server ?? server))) return undefined;
   return known?.name ?? (textAt(destination, 'server') || name || undefined);
 }
 
@@ -86,9 +89,9 @@ async function readPart(part: AppSource): Promise<Content & { repository?: Repos
     scalarAt(source, key),
   );
   if (chart || (url.startsWith('oci://') && source.helm)) {
-    const cut = chart ? url.length : url.lastIndexOf('/');
-    const [name, digest] = [chart || url.slice(cut + 1), /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1]];
-    const remote = { kind: 'chart', url: url.slice(0, cut), name, version: revision, digest } as const;
+    const named = chart ? { url, name: chart } : splitChartUrl(url);
+    const digest = /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1];
+    const remote = { kind: 'chart', ...named, version: revision, digest } as const;
     const folder = await parent.context.chartFolderOf(remote).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch((other: unknown) => {
         if (other instanceof InvalidSource && other.defect) throw other;
@@ -110,12 +113,6 @@ async function readPart(part: AppSource): Promise<Content & { repository?: Repos
     return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };
   return { ...(await owningFiles(() => filesOwnedBy(folder), read)), repository };
-}
-
-/** A revision such as `1.2` is read as a number unless it is quoted. */
-function scalarAt(source: Json, key: string): string | undefined {
-  const value = valueAt(source, key);
-  return typeof value === 'number' ? String(value) : textAt(source, key);
 }
 
 function overridden({ application, source, parent }: AppSource, folder: Folder): JsonObject {
@@ -173,8 +170,6 @@ function pluginOf(source: Json, { plugins = [] }: Config): NonNullable<Config['p
 
 /** Argo CD drops a block that holds nothing but defaults. */
 function statedTool(source: Json): RenderTool | undefined {
-  const saysSomething = (value: Json | undefined): boolean =>
-    typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
   const tools = (['helm', 'kustomize', 'directory'] as const).filter((tool) => saysSomething(valueAt(source, tool)));
   if (tools.length > 1) throw renderFailed(`a source takes one tool, and this one has ${tools.join(' and ')}`);
   return tools[0];

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import semver from 'semver';
-import { releaseNameOf } from '../../../kube/helm-releases.ts';
+import { releaseNameOf, skipsCrds } from '../../../kube/helm-releases.ts';
 import { keyAt } from '../../../kube/placement.ts';
 import { listAt, textAt, textsAt, toYamlText, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
@@ -10,7 +10,7 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kindOfPath, readText, relativePath } from '../../files/files.ts';
 import { existing } from '../../context/missing-path.ts';
-import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
+import { mappedFolder, splitChartUrl, type RemoteChart } from '../../remote/remote.ts';
 import { parseValues } from '../../render/helm/given-values.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { buildOverlay } from '../../render/kustomize/render-overlay.ts';
@@ -54,7 +54,7 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     values: [...files.map((path) => ({ path })), { text }],
     set,
     secretValues,
-    skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
+    skipCrds: skipsCrds(owner),
     skipTests: valueAt(spec, 'test', 'enable') !== true,
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
     ...(live && cluster === undefined ? { live } : await capabilitiesOf(context.options, cluster)),
@@ -166,13 +166,11 @@ async function chartAt(
 }
 
 function artifactOf(repository: Manifest): RemoteChart {
-  const url = (textAt(repository.body, 'spec', 'url') ?? '').replace(/\/+$/, '');
   const version = ['semver', 'tag'].map((key) => textAt(repository.body, 'spec', 'ref', key)).find(Boolean) ?? '';
-  const cut = url.lastIndexOf('/');
+
   return {
     kind: 'chart',
-    url: url.slice(0, cut),
-    name: url.slice(cut + 1),
+    ...splitChartUrl(textAt(repository.body, 'spec', 'url') ?? ''),
     version: version === 'latest' ? '' : version,
     digest: textAt(repository.body, 'spec', 'ref', 'digest') || undefined,
     plainHttp: isInsecure(repository),

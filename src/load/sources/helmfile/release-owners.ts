@@ -4,7 +4,7 @@ import type { HelmfileReleaseSpec } from '../../../kube/helmfile-release.ts';
 import { groupBy } from '../../../model/collections.ts';
 import { textsAt, type JsonObject, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { withoutCredentials } from '../../remote/remote.ts';
+import { printableUrl } from '../../remote/remote.ts';
 import { invalid } from './fault.ts';
 import { AT, type RepositoryEntry } from './parse-state.ts';
 import type { State } from './read-state.ts';
@@ -87,7 +87,7 @@ function specOf(declared: DeclaredRelease): Omit<HelmfileReleaseSpec, 'id' | 'ne
   const waits = isOn('wait') || isOn('atomic') || isOn('rollbackOnFailure') || trackMode === 'kubedog';
   return {
     releaseName: release.name,
-    chart: withoutCredentials(release.chart).replace(/\?.*/, ''),
+    chart: printableUrl(release.chart),
     version: release.version || undefined,
     kubeContext: contextOf(declared),
     ...{ file, after, group, skipped, uninstalls },

@@ -9,7 +9,7 @@ import { missingPath } from '../../context/missing-path.ts';
 import { leadsOut } from '../../files/confine.ts';
 import { kindOfPath, readText } from '../../files/files.ts';
 import { matchesName } from '../../files/globs.ts';
-import { withoutCredentials } from '../../remote/remote.ts';
+import { printableUrl } from '../../remote/remote.ts';
 import { templateLines } from '../../render/helm/template-lines.ts';
 import { LoadMessages } from '../../result/result.ts';
 import { failed, HelmfileFault, unsupported } from './fault.ts';
@@ -45,7 +45,7 @@ export class StateFiles {
   /** Returns what a path or a glob matches. It is a fault if nothing does, unless `missingFileHandler` allows that. */
   find(folder: string, written: string, origin: Origin, missingFileHandler = 'Error'): string[] {
     if (isRemotePath(written)) {
-      const url = withoutCredentials(written).replace(/\?.*/, '');
+      const url = printableUrl(written);
       throw unsupported(origin, `${url} is remote, and Tideway reads only local files there; commit a copy`);
     }
     const path = resolve(folder, written);
