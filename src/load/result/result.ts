@@ -119,3 +119,9 @@ export function loadWarnings({ unread, warnings }: LoadMessages): string[] {
   ];
   return notes.map(({ message }) => message);
 }
+
+/** A release that was rendered without some of its values may well build with them. */
+export function lackingValues(error: unknown): unknown {
+  if (error instanceof UnreadSource && error.defect) error.defect = { ...error.defect, lacking: 'values' };
+  return error;
+}

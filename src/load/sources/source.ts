@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Destination } from '../../kube/placement.ts';
+import { keyAt, type Destination } from '../../kube/placement.ts';
 import { distinct, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
+import type { LiveOptions } from '../config/load-options.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { ancestorsOf, isInside } from '../files/files.ts';
 import type { Content } from '../result/result.ts';
@@ -42,6 +43,12 @@ export interface ParentStack extends Destination {
 export interface LoadedSource extends Content, Destination {
   readonly deployer: DeployerName;
   readonly repositories?: readonly Repository[];
+}
+
+/** The cluster as a child release sees it. A new one is an install, whatever the revision of the stack that it joins. */
+export function liveOptionsOf(owner: Manifest, parent: ParentStack): LiveOptions | undefined {
+  const { live } = parent.context.options;
+  return live?.isNew?.(keyAt(owner, parent)) ? { ...live, upgrade: false, revision: 1 } : live;
 }
 
 const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|ResourceSetInputProvider|\w+Repository)$/;

@@ -31,7 +31,9 @@ export function chartInputsOf(
   const actions = texts.flatMap((text) => text.match(ACTION) ?? []);
   const names = (pattern: RegExp, within = texts): boolean => isPacked || within.some((text) => pattern.test(text));
   return {
-    ...{ name, namespace, digest: hash.digest('hex') },
+    name,
+    namespace,
+    digest: hash.digest('hex'),
     asksForApis: names(APIS),
     looksUp: names(LOOKUP),
     mayVary: postRenderer !== undefined || names(RANDOM) || names(UNORDERED, actions) || names(CLOCK, actions),

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import semver from 'semver';
 import { releaseNameOf, skipsCrds } from '../../../kube/helm-releases.ts';
-import { keyAt } from '../../../kube/placement.ts';
 import { listAt, textAt, textsAt, toYamlText, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { capabilitiesOf } from '../../config/load-options.ts';
@@ -15,11 +14,18 @@ import { parseValues } from '../../render/helm/given-values.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { buildOverlay } from '../../render/kustomize/render-overlay.ts';
 import { LONGEST_RELEASE_NAME, type Release } from '../../render/release.ts';
-import { LoadMessages, owningFiles, sourceMissing, UnreadSource, type Content } from '../../result/result.ts';
+import {
+  lackingValues,
+  LoadMessages,
+  owningFiles,
+  sourceMissing,
+  UnreadSource,
+  type Content,
+} from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { refuseSuspended } from '../deploy-guards.ts';
 import { filesAt } from '../read-folder.ts';
-import type { LoadedSource, ParentStack } from '../source.ts';
+import { liveOptionsOf, type LoadedSource, type ParentStack } from '../source.ts';
 import { patchesIn, withCommonMetadata } from './kustomization.ts';
 import { releaseValuesOf } from './release-values.ts';
 import { clusterOf, describeReference, folderOf, referredTo, refuseIgnored } from './source-ref.ts';
@@ -28,9 +34,7 @@ const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
 export async function readFluxRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const { context } = parent;
-  let { live } = context.options;
-  // A HelmRelease that is new is an install, whatever the revision of the stack that it joins.
-  if (live?.isNew?.(keyAt(owner, parent))) live = { ...live, upgrade: false, revision: 1 };
+  const live = liveOptionsOf(owner, parent);
   const spec = valueAt(owner.body, 'spec');
   if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
     throw new UnreadSource(
@@ -64,12 +68,6 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     throw messages.assumed.some(({ code }) => code === 'unknown-values') ? lackingValues(error) : error;
   });
   return { ...content, messages: new LoadMessages(content.messages, messages), deployer: 'helm', namespace, cluster };
-}
-
-/** A release that was rendered without some of its values may well build with them. */
-function lackingValues(error: unknown): unknown {
-  if (error instanceof UnreadSource && error.defect) error.defect = { ...error.defect, lacking: 'values' };
-  return error;
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */

@@ -1,14 +1,13 @@
 import { CRD, kindDefinedBy, servedVersionsOf } from '../../../kube/crd.ts';
 import { releaseSpecOf } from '../../../kube/helmfile-release.ts';
-import { keyAt } from '../../../kube/placement.ts';
 import { cached, distinct } from '../../../model/collections.ts';
 import { listAt, type JsonObject } from '../../../model/json.ts';
 import { nameOf, typeOf, type Manifest } from '../../../model/object.ts';
-import { capabilitiesOf } from '../../config/load-options.ts';
+import { capabilitiesOf, type LoadOptions } from '../../config/load-options.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import type { Release } from '../../render/release.ts';
-import { InvalidSource, LoadMessages, UnreadSource } from '../../result/result.ts';
-import type { LoadedSource, ParentStack } from '../source.ts';
+import { InvalidSource, lackingValues, LoadMessages, UnreadSource } from '../../result/result.ts';
+import { liveOptionsOf, type LoadedSource, type ParentStack } from '../source.ts';
 import { HelmfileFault } from './fault.ts';
 import { chartOf } from './locate-chart.ts';
 import { declarationOf, type Declaration } from './release-owners.ts';
@@ -48,15 +47,8 @@ async function render(owner: Manifest, declared: Declaration, parent: ParentStac
   const { options, config } = context;
   const { release, state, owners } = declared;
   const { fields, environment } = state;
-  let { live } = options;
-  if (live?.isNew?.(keyAt(owner, parent))) live = { ...live, upgrade: false, revision: 1 };
-  const { kubeContext } = releaseSpecOf(owner);
-  // A check takes a helmfile with one context to be for the default cluster. A deploy must be told which that is.
-  const cluster =
-    kubeContext === live?.context ||
-    (options.lenient && owners.every((other) => releaseSpecOf(other).kubeContext === kubeContext))
-      ? undefined
-      : kubeContext;
+  const live = liveOptionsOf(owner, parent);
+  const cluster = clusterOf(owner, owners, options);
   const [chart, { reference, ...values }] = await Promise.all([chartOf(declared, context), valuesOf(declared)]);
   if (reference && !options.lenient) throw reference;
 
@@ -72,7 +64,10 @@ async function render(owner: Manifest, declared: Declaration, parent: ParentStac
   };
   const { namespace } = owner;
   const chartRelease: Release = {
-    ...{ chart, name: release.name, namespace, ...values },
+    chart,
+    name: release.name,
+    namespace,
+    ...values,
     skipCrds: fields.helmDefaults?.skipCRDs,
     skipTests: true,
     skipSchema: release.skipSchemaValidation ?? fields.helmDefaults?.skipSchemaValidation,
@@ -82,10 +77,7 @@ async function render(owner: Manifest, declared: Declaration, parent: ParentStac
     (part) => listAt(part as object as JsonObject, 'secrets').length > 0,
   );
   const content = await renderChart(chartRelease, context).catch((error: unknown) => {
-    // It may well build with the values that were left out.
-    if ((reference || hasSecrets) && error instanceof UnreadSource)
-      error.defect &&= { ...error.defect, lacking: 'values' };
-    throw error;
+    throw reference || hasSecrets ? lackingValues(error) : error;
   });
   const messages = new LoadMessages(content.messages);
   if (reference) {
@@ -93,6 +85,14 @@ async function render(owner: Manifest, declared: Declaration, parent: ParentStac
     messages.unread.push({ code: reference.code, message, origin: reference.origin });
   }
   return { ...content, messages, deployer: 'helm', namespace, cluster };
+}
+
+/** A check takes a helmfile with one context to be for the default cluster. A deploy must be told which that is. */
+function clusterOf(owner: Manifest, owners: readonly Manifest[], { live, lenient }: LoadOptions): string | undefined {
+  const { kubeContext } = releaseSpecOf(owner);
+  if (kubeContext === live?.context) return undefined;
+  const isOnlyContext = owners.every((other) => releaseSpecOf(other).kubeContext === kubeContext);
+  return lenient && isOnlyContext ? undefined : kubeContext;
 }
 
 /** What `.Capabilities` will hold of the releases that helmfile finishes before this one. */

@@ -90,7 +90,11 @@ function specOf(declared: DeclaredRelease): Omit<HelmfileReleaseSpec, 'id' | 'ne
     chart: printableUrl(release.chart),
     version: release.version || undefined,
     kubeContext: contextOf(declared),
-    ...{ file, after, group, skipped, uninstalls },
+    file,
+    after,
+    group,
+    skipped,
+    uninstalls,
     wait:
       waits && trackMode === 'helm-legacy' ? 'legacy' : waits || args.includes('--wait') || args.includes('--atomic'),
     waitForJobs: isOn('waitForJobs') || args.includes('--wait-for-jobs'),

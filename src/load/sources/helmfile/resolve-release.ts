@@ -134,7 +134,12 @@ async function rendered(
   };
   return {
     ...release,
-    ...{ name, chart, namespace, version, needs, labels: Object.fromEntries(labels) },
+    name,
+    chart,
+    namespace,
+    version,
+    needs,
+    labels: Object.fromEntries(labels),
     installed: installed ?? release.installed,
     wait: wait ?? release.wait,
     values: [...first, ...values],
