@@ -1,18 +1,18 @@
 // Reads a helmfile and those that it includes, and gives an object for each release.
 import { dirname } from 'node:path';
-import { distinct } from '../../../model/collections.ts';
 import { problemAt } from '../../../model/problem.ts';
 import { didYouMean } from '../../../model/spelling.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
-import { displayPath, folderAt, relativePath } from '../../files/files.ts';
+import { displayPath, folderAt } from '../../files/files.ts';
 import { originalOf } from '../../git/base-revision.ts';
 import { awaitReads, type Content } from '../../result/result.ts';
 import { HelmfileFault, invalid, located } from './fault.ts';
+import { releasesInOrder, type Tree } from './file-order.ts';
 import { stateFilesAt } from './find-helmfiles.ts';
 import { localChartOf } from './locate-chart.ts';
 import { noteOtherFields } from './other-fields.ts';
-import { AT, type NestedEntry, type RepositoryEntry } from './parse-state.ts';
+import { AT, type NestedEntry } from './parse-state.ts';
 import {
   DEFAULT_ENVIRONMENT,
   emptyEnvironment,
@@ -39,13 +39,6 @@ interface Inclusion {
   readonly depth: number;
   /** It is given values, so it is read even if it declares no environments. */
   readonly hasValues?: boolean;
-}
-
-/** A file that has been read, with the entries of its `helmfiles`, each of which may stand for a folder of files. */
-interface Tree {
-  readonly state: State;
-  readonly nested: readonly (readonly Tree[])[];
-  readonly releases: readonly Omit<DeclaredRelease, 'file' | 'after' | 'repositories'>[];
 }
 
 export function readHelmfile(helmfile: Folder, isNamed: boolean, context: LoadContext): Promise<Content> {
@@ -80,25 +73,28 @@ class HelmfileReader {
       ? []
       : await this.#readPath(this.#path, { environment: emptyEnvironment(name), selectors, depth: 0 });
     if (selectors.length > 0) live?.onSelection?.(this.#uninstalls);
-    const releases = this.#inOrder(trees);
+    const releases = releasesInOrder(trees, folderAt(this.#path));
     const manifests = await this.#reporting(() => ownersOf(releases.filter(({ skipped }) => !lenient || !skipped)));
     const environments = [...this.#environments];
     const others = environments.filter((other) => other !== name);
     const origin = { file, line: 1 };
-    const hint = didYouMean(name, others) || (others.length > 0 ? `; it has ${others.join(', ')}` : '');
-    const whyEmpty =
-      trees.length === 0 && name !== DEFAULT_ENVIRONMENT
-        ? `it has no environment ${name}${hint}`
-        : selectors.length > 0
-          ? !this.#hasMatch && `no release matches ${selectors.join(' or ')}`
-          : lenient && this.#isNamed && `it installs no release in the environment ${name}${hint}`;
-    if (whyEmpty && releases.every(({ skipped }) => skipped) && messages.problems.length + messages.unread.length === 0)
-      this.#report(new HelmfileFault('source-missing', whyEmpty, origin));
+    const isEmpty = releases.every(({ skipped }) => skipped) && messages.problems.length + messages.unread.length === 0;
+    const why = isEmpty && this.#whyEmpty(name, others, trees.length > 0);
+    if (why) this.#report(new HelmfileFault('source-missing', why, origin));
     if (lenient && others.length > 0 && !this.#context.options.environment) {
       const message = `${file} was read for the environment ${name}. It also has ${others.join(', ')}: give --environment.`;
       messages.assumed.push({ code: 'default-environment', message, origin });
     }
     return { manifests: manifests ?? [], files: [this.#path, ...used], messages, environments };
+  }
+
+  /** Returns nothing where a helmfile may have no release to install. */
+  #whyEmpty(environment: string, others: readonly string[], hasFiles: boolean): string | undefined {
+    const { selector = [], lenient } = this.#context.options;
+    const hint = didYouMean(environment, others) || (others.length > 0 ? `; it has ${others.join(', ')}` : '');
+    if (!hasFiles && environment !== DEFAULT_ENVIRONMENT) return `it has no environment ${environment}${hint}`;
+    if (selector.length > 0) return this.#hasMatch ? undefined : `no release matches ${selector.join(' or ')}`;
+    return lenient && this.#isNamed ? `it installs no release in the environment ${environment}${hint}` : undefined;
   }
 
   /** A check goes on without the file that has the fault. */
@@ -186,12 +182,7 @@ class HelmfileReader {
     // The chart of a release that is left out is not an entry point of its own.
     for (const release of all) for (const file of localChartOf(release, state)?.markers ?? []) files.used.add(file);
     const declared = all.flatMap((release) => {
-      const skipped =
-        !selectors || !isSelected(release, selectors)
-          ? 'selector'
-          : meetsCondition(release, state)
-            ? undefined
-            : 'condition';
+      const skipped = whySkipped(release, state, selectors);
       return skipped || release.installed !== false ? ({ release, skipped, state, files } as const) : [];
     });
     this.#hasMatch ||= selectors !== undefined && all.some((release) => isSelected(release, selectors));
@@ -209,30 +200,13 @@ class HelmfileReader {
     const uninstalls = isNoted ? leaving.map(({ namespace = '', name }) => `${namespace}/${name}`) : undefined;
     return declared.map((one) => ({ ...one, uninstalls, ...(nodes.get(one.release) ?? { group: 0, needs: [] }) }));
   }
+}
 
-  /** helmfile takes the entries of `helmfiles` in turn and then the file's own releases, and a folder's files at once. */
-  #inOrder(top: readonly Tree[]): DeclaredRelease[] {
-    const all: DeclaredRelease[] = [];
-    const counts = new Map<string, number>();
-    // Helm remembers a repository that an earlier file has added.
-    const known = new Map<string, RepositoryEntry>();
-    const addAll = (trees: readonly Tree[], after: string[]): string[] => {
-      const last = distinct(trees.flatMap((tree) => add(tree, after)));
-      const own = last.filter((file) => !after.includes(file));
-      return own.length > 0 ? own : after;
-    };
-    const add = ({ state, nested, releases }: Tree, before: string[]): string[] => {
-      const learn = (): void => state.fields.repositories?.forEach((entry) => known.set(entry.name, entry));
-      learn();
-      const after = nested.reduce((earlier, trees) => addAll(trees, earlier), before);
-      learn();
-      const name = relativePath(folderAt(this.#path), state.path);
-      const count = counts.set(name, (counts.get(name) ?? 0) + 1).get(name)!;
-      const [file, repositories] = [count > 1 ? `${name} (${count})` : name, new Map(known)];
-      all.push(...releases.map((release) => ({ ...release, file, after, repositories })));
-      return releases.some(({ skipped }) => !skipped) ? [file] : after;
-    };
-    addAll(top, []);
-    return all;
-  }
+function whySkipped(
+  release: DeclaredRelease['release'],
+  state: State,
+  selectors: Inclusion['selectors'],
+): DeclaredRelease['skipped'] {
+  if (!selectors || !isSelected(release, selectors)) return 'selector';
+  return meetsCondition(release, state) ? undefined : 'condition';
 }

@@ -29,7 +29,7 @@ function neededBy({ kubeContext, namespace }: Release, written: string): string 
   });
 }
 
-/** Returns a node for each wanted release. It throws for what helmfile refuses: a twin, an unknown need or a cycle. */
+/** Returns a node for each wanted release. It throws for what helmfile refuses: an unknown need or a cycle. */
 export function releaseGraphOf(all: readonly Release[], wanted: ReadonlySet<Release>): Map<Release, ReleaseNode> {
   const byId = new Map([...all, ...wanted].map((release) => [idOf(release), release]));
   const nodes = new Map<Release, ReleaseNode>();

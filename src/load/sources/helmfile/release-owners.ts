@@ -1,5 +1,6 @@
 // The objects that stand for the releases of a helmfile. They own the releases' stacks, and are never written.
 import { HELMFILE_RELEASE } from '../../../kube/gitops-types.ts';
+import { parseGroupKind } from '../../../kube/group-kind.ts';
 import type { HelmfileReleaseSpec } from '../../../kube/helmfile-release.ts';
 import { groupBy } from '../../../model/collections.ts';
 import { textsAt, type JsonObject, type Path } from '../../../model/json.ts';
@@ -62,7 +63,8 @@ export function ownersOf(all: readonly DeclaredRelease[]): Manifest[] {
       const { file, line } = entry === undefined ? release[AT](key) : release[AT](key, entry);
       return file === origin.file ? line : origin.line;
     };
-    const [kind, group, version] = ['Release', HELMFILE_RELEASE.slice('Release.'.length), 'v1'];
+    const { group, kind } = parseGroupKind(HELMFILE_RELEASE);
+    const version = 'v1';
     const defined = Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
     const body = { apiVersion: `${group}/${version}`, kind, metadata, spec: defined };
     return { group, version, kind, ...metadata, labels: {}, annotations: {}, body, origin, lineOf };

@@ -7,6 +7,7 @@ import { toYamlText, valueAt, type JsonObject } from '../../../model/json.ts';
 import { attempt } from '../../../model/problem.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { ProgramFailure, programPath, runProgram } from '../../programs/run-program.ts';
+import { lineBreaksIn } from '../../yaml/field-lines.ts';
 import { failed, located, unsupported, type HelmfileFault } from './fault.ts';
 import type { LineMap } from './parse-state.ts';
 import { findSwitchedOff, withFilesRead } from './switched-off.ts';
@@ -39,7 +40,7 @@ export class Templates {
     if (plain !== undefined) return plain;
     const { text, folder, data, originOf } = template;
     const { live, confined } = this.#context.options;
-    const origin = originOf(text.slice(0, text.indexOf('{{')).split('\n').length);
+    const origin = originOf(lineBreaksIn(text, text.indexOf('{{')) + 1);
     if (confined) throw unsupported(origin, 'its template needs the helmfile program, which is not run here');
     const safe = live ? template : this.#withoutCommands(template);
     const key = ['helmfile', Boolean(live), folder, safe.text, data, origin];
@@ -72,8 +73,10 @@ export class Templates {
       // The error of a run does not say which of its templates failed.
       return await results.then(
         (all) => all[index]!,
-        async (error: unknown) =>
-          templates.length > 1 ? (await this.#run([template]))[0]! : Promise.reject(error as Error),
+        async (error: unknown) => {
+          if (templates.length === 1) throw error;
+          return (await this.#run([template]))[0]!;
+        },
       );
     } catch (error) {
       throw error instanceof ProgramFailure ? faultOf(error, template) : error;
