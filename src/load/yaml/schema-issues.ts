@@ -2,8 +2,8 @@ import type * as v from 'valibot';
 import { fieldName } from '../../kube/field-path.ts';
 import type { Path } from '../../model/json.ts';
 
-export function pathOfIssue({ path = [] }: v.BaseIssue<unknown>): Path {
-  return path.map(({ key }) => key as string | number);
+export function pathOfIssue({ path }: v.BaseIssue<unknown>): Path {
+  return (path ?? []).map(({ key }) => key as string | number);
 }
 
 /** Words what a schema found wrong with a file, as `a.b is missing` or `a.b: expected a list`. */
