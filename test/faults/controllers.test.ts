@@ -54,7 +54,7 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
     [
       'a pod name that is not the same at the second try',
       /duplicate/,
-      'cliques/controller/caches.ts',
+      'cliques/controller/pod-names.ts',
       '[uid, index, predecessor, attempt]',
       '[uid, index, (this.tries = (this.tries ?? 0) + 1)]',
     ],
