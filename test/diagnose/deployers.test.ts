@@ -63,6 +63,12 @@ describe('an Argo CD Application', () => {
     ]);
   });
 
+  test('whose server is https://kubernetes.default has its objects in this cluster', async () => {
+    const spec = { destination: { server: 'https://kubernetes.default', namespace: 'default' } };
+    const scene = await Scene.of(needy, application('shop', 'Progressing', [needy], { spec }));
+    expect((await scene.why('app/shop')).texts.at(-1)).toBe('Secret database does not exist in namespace default');
+  });
+
   test('that is Progressing for an Ingress says so', async () => {
     const ingress = object('networking.k8s.io/v1', 'Ingress', 'site', { spec: { ingressClassName: 'nginx' } });
     const scene = await Scene.of(ingress, application('shop', 'Progressing', [ingress]));

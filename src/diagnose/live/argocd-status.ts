@@ -1,3 +1,4 @@
+import { IN_CLUSTER } from '../../kube/gitops-types.ts';
 import { listAt, numberAt, textAt, type Json } from '../../model/json.ts';
 import { identityIn, type Identity } from '../../model/object.ts';
 import { quoted } from './masking.ts';
@@ -25,9 +26,7 @@ export function errorsOf({ live }: ExistingObject, exceptType?: string): string[
 
 export function isLocal({ live }: ExistingObject): boolean {
   const destination = textAt(live, 'spec', 'destination', 'server') || textAt(live, 'spec', 'destination', 'name');
-  return /^(in-cluster|https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/.test(
-    destination ?? 'in-cluster',
-  );
+  return IN_CLUSTER.test(destination ?? 'in-cluster');
 }
 
 export function resourcesOf(app: ExistingObject, path = ['resources']): ApplicationResource[] {
