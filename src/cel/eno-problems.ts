@@ -1,3 +1,4 @@
+import { parseGoDuration } from '../model/duration.ts';
 import * as eno from '../model/eno/annotations.ts';
 import { isPatch, operationsOf } from '../model/eno/patch.ts';
 import { textAt, valueAt, type Json, type Path } from '../model/json.ts';
@@ -5,8 +6,6 @@ import { annotationPlace, originOf, type Manifest } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { readOverrides } from './overrides.ts';
-
-const GO_DURATION = /^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$/;
 const STRATEGIES = ['orphan', 'foreground', 'background'];
 const SWITCHES = [eno.DISABLE_UPDATES, eno.DISABLE_RECONCILIATION, eno.REPLACE, eno.USE_DEFAULT_INTERVAL];
 const NAMES = [
@@ -42,7 +41,7 @@ export function enoAnnotationErrors(key: string, value: string): string[] {
     case eno.FAIL_OPEN:
       return unless([...eno.TRUE_WORDS, ...eno.FALSE_WORDS].includes(value), '; write true or false');
     case eno.RECONCILE_INTERVAL:
-      return unless(GO_DURATION.test(value), '; write a duration such as 30s or 5m');
+      return unless(parseGoDuration(value) !== undefined, '; write a duration such as 30s or 5m');
     case eno.DELETION_STRATEGY:
       return unless(STRATEGIES.includes(value.toLowerCase()), `; write ${STRATEGIES.join(', ')}`);
     default: {

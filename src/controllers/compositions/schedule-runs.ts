@@ -2,7 +2,7 @@
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import type { RunOutcome } from '../../engine/run.ts';
-import { parseDuration } from '../../model/duration.ts';
+import { parseGoDuration } from '../../model/duration.ts';
 import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { runsAsHook } from '../../model/workload.ts';
@@ -127,6 +127,6 @@ function patchInterval({ prepared }: RunOutcome): number {
   return patches.reduce((shortest, { annotations }) => {
     const stated = annotations[RECONCILE_INTERVAL];
     const byDefault = annotations[USE_DEFAULT_INTERVAL] === 'true' ? DEFAULT_INTERVAL : Infinity;
-    return Math.min(shortest, stated === undefined ? byDefault : Math.max(parseDuration(stated) ?? 0, 1000));
+    return Math.min(shortest, stated === undefined ? byDefault : Math.max(parseGoDuration(stated) ?? 0, 1000));
   }, Infinity);
 }
