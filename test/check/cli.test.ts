@@ -135,6 +135,15 @@ rules:
     });
   });
 
+  it.each(['rollout-blocked', 'no-domain-fits'])(
+    'does not call an acceptance of %s unused in a check that cannot find it',
+    async (code) => {
+      const config = `accept: [{code: ${code}, object: '*/web', reason: There is room.}]`;
+      const { stdout } = await within({ 'all.yaml': late(0), 'tideway.yaml': config })('--format=json');
+      expect(JSON.parse(stdout).warnings).toEqual([]);
+    },
+  );
+
   it('fails only on what a baseline lacks', async () => {
     const check = within({ 'k8s/all.yaml': late() });
     expect((await check('k8s', '--baseline=known.json', '--update-baseline')).code).toBe(0);
