@@ -29,7 +29,7 @@ function tracked({ cluster: real, clock: time }: Rig) {
     resolve: (kind) => real.resolve(kind),
     discover: () => real.discover(),
     async *watch(collection, version, signal) {
-      const watch = { what: `a watch of ${collection.type.plural}` };
+      const watch = { what: `a watch of ${collection.metadataOnly ? 'the metadata of ' : ''}${collection.type.plural}` };
       open.add(watch);
       try {
         yield* real.watch(collection, version, signal);
@@ -78,4 +78,21 @@ test.each(SCENES)('no watch or timer outlives %s, whenever it is stopped', async
     await rig.clock.run(sleep(rig.clock, 3 * LATENCY));
     expect(open(), `stopped after ${stopAfter} ms`).toEqual([]);
   }
+});
+
+test('pods are watched once their controller has seen the spec, and a deletion by its metadata', async () => {
+  const rig = new Rig();
+  const { site, open } = tracked(rig);
+  const seen: string[][] = [];
+  const look = () => seen.push(open().filter((what) => what.includes('watch')));
+  const options = { holder: 'test', timeout: 10_000, failEarly: true };
+  const observe = { status: { observedGeneration: 1 } };
+  rig.later(4000, look);
+  rig.later(5000, () => rig.cluster.patch(rig.address('Deployment', 'web'), observe, { subresource: 'status' }));
+  rig.later(7000, look);
+  await rig.clock.run(applying([deployment('web'), held('old')])(site, options));
+  rig.later(7000, look);
+  await rig.clock.run(deleteStack(site, ID, options));
+  expect(seen.slice(0, 2)).toEqual([['a watch of deployments'], ['a watch of deployments', 'a watch of pods']]);
+  expect(seen[2]).toContain('a watch of the metadata of configmaps');
 });
