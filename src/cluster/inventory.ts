@@ -6,7 +6,7 @@ import { ApiError, hasStatus, type Cluster, type Collection, type Discovery, typ
 import { isTransient, retrying } from './retry.ts';
 
 /** A lost connection fails every request on it, so a large burst might never get through. */
-const LISTS_AT_ONCE = 6;
+export const LISTS_AT_ONCE = 6;
 const ATTEMPTS = 5;
 
 /** How to list one kind. */

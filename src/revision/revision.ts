@@ -1,6 +1,6 @@
 import type { Operation } from '../deployers/contract/deployer.ts';
 import type { ChartRelease } from '../model/chart-release.ts';
-import { groupBy } from '../model/collections.ts';
+import { cached, groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack, StackId } from '../model/stack.ts';
@@ -35,9 +35,7 @@ export interface Revision extends Desired {
 const bodyDigests = new WeakMap<object, string>();
 
 export function bodyDigestOf({ body }: KubeObject): string {
-  let digest = bodyDigests.get(body);
-  if (!digest) bodyDigests.set(body, (digest = digestOf(toJsonText(body))));
-  return digest;
+  return cached(bodyDigests, body, () => digestOf(toJsonText(body)));
 }
 
 export function digestOfDesired({ entries, rules, order, composition }: Desired): string {

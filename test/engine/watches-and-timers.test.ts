@@ -29,7 +29,9 @@ function tracked({ cluster: real, clock: time }: Rig) {
     resolve: (kind) => real.resolve(kind),
     discover: () => real.discover(),
     async *watch(collection, version, signal) {
-      const watch = { what: `a watch of ${collection.metadataOnly ? 'the metadata of ' : ''}${collection.type.plural}` };
+      const watch = {
+        what: `a watch of ${collection.metadataOnly ? 'the metadata of ' : ''}${collection.type.plural}`,
+      };
       open.add(watch);
       try {
         yield* real.watch(collection, version, signal);

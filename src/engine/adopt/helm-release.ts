@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { hasStatus, type ResourceType } from '../../cluster/port.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../kube/helm-releases.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { leavesWithPaths } from '../../kube/value-paths.ts';
@@ -12,7 +13,7 @@ import type { Requests, SendOptions } from '../clients/requests.ts';
 import { HELM_COPY, SECRETS, SecretStore } from '../ledger/secret-store.ts';
 
 /** Where Helm's storage drivers keep a release. */
-const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
+const STORES: readonly ResourceType[] = [SECRETS, knownType('v1', 'ConfigMap')];
 /** Helm's records are read with the credentials that deploy the objects. In the controller, those are the tenant's. */
 const AS_DEPLOYER: SendOptions = { about: {} };
 const LARGEST_UNPACKED = 200 * 2 ** 20;

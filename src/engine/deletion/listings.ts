@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { LISTS_AT_ONCE } from '../../cluster/inventory.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../../cluster/port.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
 import { servedVersionsOf } from '../../kube/crd.ts';
@@ -18,8 +19,6 @@ import { BRIEF_ATTEMPTS, fallbackOn, type Requests } from '../clients/requests.t
 const LONGEST_REUSE = 10_000;
 /** Only namespaced objects own these, and a whole cluster has very many of them. */
 export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'EndpointSlice', 'Endpoints', 'Lease'];
-/** A lost connection fails every request on it, so a large burst might never get through. */
-const LISTS_AT_ONCE = 6;
 const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
 
 interface ListScope {

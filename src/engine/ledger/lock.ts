@@ -1,16 +1,17 @@
 import { Lease, LEASES } from '../../cluster/lease.ts';
 import { hasStatus, type Address } from '../../cluster/port.ts';
+import { clusterType } from '../../controller-runtime/resource-types.ts';
 import { sleep } from '../../model/clock.ts';
 import type { StackId } from '../../model/stack.ts';
 import { ownershipMetadata, stackLabelOf } from '../../revision/ownership.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
-import { LEDGER_LABEL, ledgerName, SECRETS } from './secret-store.ts';
+import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
 
 /** This is longer than a dead run's Lease lasts, so a holder that remains after it is alive. */
 const LONGEST_WAIT = 16_000;
 const POLL = 500;
 
-const NAMESPACES = { ...SECRETS, kind: 'Namespace', plural: 'namespaces', namespaced: false };
+const NAMESPACES = clusterType('v1', 'Namespace');
 
 class StackLocked extends Error {}
 

@@ -1,5 +1,6 @@
-import { hasStatus, type Address, type ResourceType } from '../../cluster/port.ts';
+import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -15,14 +16,7 @@ export const HELM_COPY = 'helm';
 const SLICE_TYPE = 'tideway.dev/ledger-slice';
 const LONGEST_PLAIN_NAME = 180;
 
-export const SECRETS: ResourceType = {
-  group: '',
-  version: 'v1',
-  kind: 'Secret',
-  plural: 'secrets',
-  namespaced: true,
-  verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'],
-};
+export const SECRETS = knownType('v1', 'Secret');
 
 export type LedgerData = Readonly<Record<string, Buffer | null>>;
 

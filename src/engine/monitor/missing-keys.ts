@@ -1,3 +1,4 @@
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import { conventionalPlural } from '../../kube/built-in-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { identityOfLive, type LiveObject } from '../../kube/live-object.ts';
@@ -15,7 +16,6 @@ import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
 import { Rbac } from '../../needs/kubernetes/rbac.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
 import type { Requests } from '../clients/requests.ts';
-import { SECRETS } from '../ledger/secret-store.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { LONG_GRACE_PERIOD, SHORT_GRACE_PERIOD } from './pod-failure-rules.ts';
 
@@ -109,7 +109,7 @@ export class MissingKeys {
   #read(id: Identity): Promise<LiveObject | undefined> {
     const [at, last] = [this.#requests.clients.clock.now(), this.#reads.get(keyOf(id))];
     if (last && at - last.at < REREAD_AFTER) return last.source;
-    const type = { ...SECRETS, kind: id.kind, plural: conventionalPlural(id.kind) };
+    const type = knownType('v1', id.kind);
     const source = this.#requests
       .send((cluster) => cluster.get({ type, ...id }), { about: id, brief: true })
       .catch(() => undefined);

@@ -1,6 +1,7 @@
 import { isCliqueSet } from '../../cliques/model/labels.ts';
 import { Informer } from '../../cluster/informer.ts';
-import type { Collection, ResourceType } from '../../cluster/port.ts';
+import type { Collection } from '../../cluster/port.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import { identityOfLive, isOwnedBy, type LiveObject } from '../../kube/live-object.ts';
 import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
 import { podRevisionOf } from '../../kube/stateful-set.ts';
@@ -9,12 +10,11 @@ import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { assessPod, podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
-import { SECRETS } from '../ledger/secret-store.ts';
 import { cliquePodLabels, isCurrentCliquePod, replicasLostWith } from './clique-pods.ts';
 import { podSymptomOf } from './pod-failure-rules.ts';
 
-export const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
-const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
+export const PODS = knownType('v1', 'Pod');
+const REPLICA_SETS = knownType('apps/v1', 'ReplicaSet');
 
 export interface UnreadyPod {
   readonly pod: LiveObject;

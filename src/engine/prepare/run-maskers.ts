@@ -2,6 +2,7 @@ import { ApiError } from '../../cluster/port.ts';
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { maskerOf, notesMaskerOf, sentenceMaskerOf, withoutSecrets } from '../../kube/secrets/maskers.ts';
 import { secretValuesOf } from '../../kube/secrets/values.ts';
+import { cached } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
@@ -47,8 +48,5 @@ function objectsOf({ revision, ledger }: PreparedRun): KubeObject[] {
 
 function oncePerRun(make: (prepared: PreparedRun) => Masker): (prepared: PreparedRun) => Masker {
   const maskers = new WeakMap<PreparedRun, Masker>();
-  return (prepared) => {
-    if (!maskers.has(prepared)) maskers.set(prepared, make(prepared));
-    return maskers.get(prepared)!;
-  };
+  return (prepared) => cached(maskers, prepared, () => make(prepared));
 }
