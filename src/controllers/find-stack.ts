@@ -23,8 +23,8 @@ interface CompositionSummary {
 }
 
 export type FoundStack =
-  | { readonly site: Clients; readonly standing: StackStatus; readonly composition?: CompositionSummary }
-  | { readonly standing?: undefined; readonly composition: CompositionSummary };
+  | { readonly clients: Clients; readonly stack: StackStatus; readonly composition?: CompositionSummary }
+  | { readonly stack?: undefined; readonly composition: CompositionSummary };
 
 /** Finds a stack, or a Composition that may have no ledger yet, and follows it to the cluster that it writes to. */
 export async function withStack<T>(
@@ -35,7 +35,7 @@ export async function withStack<T>(
   const object = (await home.cluster.get({ type: COMPOSITIONS, ...id }).catch((error) => {
     if (!hasStatus(error, 403)) throw error;
   })) as Composition | undefined;
-  if (!object) return work({ site: home, standing: await findStatus(home, id) });
+  if (!object) return work({ clients: home, stack: await findStatus(home, id) });
 
   const composition = summaryOf(object);
   if (!object.status?.currentSynthesis) return work({ composition });
@@ -44,13 +44,13 @@ export async function withStack<T>(
     kubeConfig &&
     (await connectByText(await kubeconfigOf(home.cluster, object), `Secret ${kubeConfig.secretRef.name}`));
   try {
-    const site = remote ? { ...home, destination: () => remote } : home;
-    const standing = await readStackStatus(site, id).catch((error) => {
+    const clients = remote ? { ...home, destination: () => remote } : home;
+    const stack = await readStackStatus(clients, id).catch((error) => {
       // The controller deals with that, and its status says how.
       if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
       return undefined;
     });
-    return await work(standing ? { site, standing, composition } : { composition });
+    return await work(stack ? { clients, stack, composition } : { composition });
   } finally {
     remote?.close();
   }
@@ -75,7 +75,7 @@ export async function listStacks(clients: Clients, namespace: string | undefined
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
     const { number: revision, created: updated, charts } = head.revisions.at(-1)!;
     const listed = (found: FoundStack): ListedStack => {
-      const { ready, total, hasDrift, isRunning, next } = found.standing ?? {};
+      const { ready, total, hasDrift, isRunning, next } = found.stack ?? {};
       return {
         ...id,
         status: overallStatus(found),
@@ -99,17 +99,17 @@ export async function listStacks(clients: Clients, namespace: string | undefined
 }
 
 /** The ledger is more current about the objects. Only the Composition knows of a failed or pending synthesis. */
-export function overallStatus({ standing, composition }: FoundStack): string {
-  return composition && (composition.status !== 'Ready' || !standing) ? composition.status : standing!.status;
+export function overallStatus({ stack, composition }: FoundStack): string {
+  return composition && (composition.status !== 'Ready' || !stack) ? composition.status : stack!.status;
 }
 
 export function statusHeadlines(name: string, found: FoundStack): string[] {
-  const revision = found.standing ? ` at revision ${found.standing.prepared.revision.number}` : '';
+  const revision = found.stack ? ` at revision ${found.stack.prepared.revision.number}` : '';
   const message = found.composition?.message;
   return [
     `${name} is ${overallStatus(found)}${revision}.`,
     ...(message ? [`Its controller says: ${plain(message)}`] : []),
-    ...(found.standing ? statusNotes(found.standing) : []),
+    ...(found.stack ? statusNotes(found.stack) : []),
   ];
 }
 
@@ -121,8 +121,8 @@ export function summaryOf({ metadata, status }: Composition): CompositionSummary
   return { status: status?.simplified?.status ?? 'Unknown', message: textAt(ready, 'message') || undefined };
 }
 
-async function findStatus(site: Clients, id: StackId): Promise<StackStatus> {
-  const standing = await readStackStatus(site, id);
-  if (!standing) throw noSuchStack(id);
-  return standing;
+async function findStatus(clients: Clients, id: StackId): Promise<StackStatus> {
+  const stack = await readStackStatus(clients, id);
+  if (!stack) throw noSuchStack(id);
+  return stack;
 }

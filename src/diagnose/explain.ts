@@ -64,7 +64,7 @@ async function unreadyCauses(subject: ExistingObject, reader: CachedReader): Pro
     async () => {
       const because = await lastWarning(subject, reader);
       const severity = state === 'failed' ? 'broken' : passing(because);
-      return [{ text: own, isOwnStatus: true, because, severity, repairs: [inspect(subject)] }];
+      return [{ text: own, because, severity, repairs: [inspect(subject)] }];
     },
   );
 }

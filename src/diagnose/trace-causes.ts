@@ -1,7 +1,7 @@
 import { distinct, pushTo } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { sentenceAbout, type Link, type Sentence } from '../prove/describe-waits.ts';
-import { listSome, worstFirst, type Severity, type StuckCause } from './causes/cause.ts';
+import { listSome, worstFirst, type CauseSeverity, type StuckCause } from './causes/cause.ts';
 import { safeRepair, type Repair } from './causes/repairs.ts';
 import { directCauses } from './explain.ts';
 import type { CachedReader, FailedRead } from './live/cached-reader.ts';
@@ -18,9 +18,7 @@ export interface CauseChain {
   /** In a deadlock, this is the index of the link to which the last link leads back. */
   readonly loopsTo?: number;
   /** That of the root cause. It is absent if the chain was cut short. */
-  readonly severity?: Severity;
-  /** The chain only repeats what the target's own status says. */
-  readonly repeatsSummary?: boolean;
+  readonly severity?: CauseSeverity;
 }
 
 interface PathStep {
@@ -32,7 +30,7 @@ interface PathStep {
 interface Ending {
   readonly path: readonly PathStep[];
   readonly loop?: number;
-  readonly severity?: Severity;
+  readonly severity?: CauseSeverity;
 }
 
 export interface Trace {

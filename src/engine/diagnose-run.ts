@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { worstFirst, type Severity } from '../diagnose/causes/cause.ts';
+import { worstFirst, type CauseSeverity } from '../diagnose/causes/cause.ts';
 import { diagnoseRequest, diagnoseWith, type Diagnosis } from '../diagnose/diagnose.ts';
 import { CachedReader } from '../diagnose/live/cached-reader.ts';
 import { maskedThroughout } from '../kube/secrets/maskers.ts';
@@ -49,7 +49,7 @@ export async function diagnoseRun(
   });
   await bestEffort(clients.clock, LIMITS.time, Promise.allSettled(examinations));
 
-  const severityOf = ({ object, step }: Holdup): Severity | undefined => {
+  const severityOf = ({ object, step }: Holdup): CauseSeverity | undefined => {
     // A write or a deletion has a reason only if its request failed, or the object has gone missing.
     if (failures.length > 0 || (isRequest(step) && run.reasons.has(object))) return 'broken';
     return examined.has(object) ? (diagnoses.get(object)?.severity ?? 'waiting') : undefined;

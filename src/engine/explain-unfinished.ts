@@ -1,4 +1,4 @@
-import type { Severity } from '../diagnose/causes/cause.ts';
+import type { CauseSeverity } from '../diagnose/causes/cause.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
 import { cached } from '../model/collections.ts';
 import type { EventId, Graph, Wait } from '../model/graph.ts';
@@ -23,7 +23,7 @@ export interface Holdup {
   readonly diagnosis?: Diagnosis;
   readonly log?: LogTail;
   /** It is absent if the object was not examined. */
-  readonly severity?: Severity;
+  readonly severity?: CauseSeverity;
 }
 
 export interface RunExplanation {

@@ -81,7 +81,11 @@ async function deploy(
   });
   for (const message of rendered.warnings) onEvent?.({ type: 'note', message });
   const { outcome, notes } = await applyRequest(clients, rendered, {
-    ...{ ...deadline, forceConflicts, requireVerified, skipDryRun, holder: randomUUID() },
+    ...deadline,
+    forceConflicts,
+    requireVerified,
+    skipDryRun,
+    holder: randomUUID(),
     onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
     approve(prepared) {
       const [first] = yes ? [] : deletionsOf(prepared);

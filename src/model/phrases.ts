@@ -38,3 +38,8 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   // toLocaleString would first load the locale data, which takes longer than a small check.
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
+
+/** The first `most` characters, with an ellipsis if there were more. */
+export function shortened(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most)}…` : text;
+}

@@ -38,9 +38,9 @@ export function holdupSummary({ object, reason }: Holdup): string {
   return `${fullNameOf(object)}: ${reason}`;
 }
 
-/** The waits from a holdup down to its root cause, if they say more than its own reason. */
+/** The waits from a holdup down to its root cause, if the diagnosis found any. */
 export function causeChainOf({ diagnosis }: Holdup): CauseChain | undefined {
-  return diagnosis?.stuck && !diagnosis.repeatsSummary && diagnosis.chain.length > 0 ? diagnosis : undefined;
+  return diagnosis?.stuck && diagnosis.chain.length > 0 ? diagnosis : undefined;
 }
 
 function holdupLines(holdup: Holdup, colours: Colours, layout: Layout, omitsRoot: boolean): string[] {

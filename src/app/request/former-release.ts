@@ -65,7 +65,9 @@ export function recordedReleases(ledger: Ledger | undefined): Map<string, Record
     const isInstalled = existed || state.ready !== undefined || step.operation !== 'install';
     const isPending = isUnrendered(entry);
     const release = {
-      ...{ owner, record, releases: releases?.filter((each) => each.owner === owner.key) },
+      owner,
+      record,
+      releases: releases?.filter((each) => each.owner === owner.key),
       objects: (members.get(owner.key) ?? []).map((member) => asRendered(entries[member]!)),
       present: opens && !tombstone && !isPending ? { revision: step.revision, operation: step.operation } : undefined,
       next: isPending

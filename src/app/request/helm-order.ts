@@ -17,7 +17,9 @@ function withHelmAnnotations(object: KubeObject): KubeObject {
   const events = helmEventsOf(object);
   const policies = annotationList(object, HELM_POLICY).map((policy) => policy.toLowerCase());
   const changes: Record<string, string | undefined> = {
-    ...{ [ARGO_HOOK]: undefined, [ARGO_POLICY]: undefined, [ARGO_WAVE]: undefined },
+    [ARGO_HOOK]: undefined,
+    [ARGO_POLICY]: undefined,
+    [ARGO_WAVE]: undefined,
     ...(parseInteger(object.annotations[HELM_WEIGHT]) === undefined && { [HELM_WEIGHT]: undefined }),
     [HELM_POLICY]: policies.filter((policy) => HELM_POLICIES.includes(policy)).join() || undefined,
     // Helm drops a hook with an unknown event, as it does one of this retired event.

@@ -146,7 +146,9 @@ async function buildRequest(
   const isRecorded = ({ desired }: Rendering): boolean =>
     !!latest && !rerunHooks && digestOfDesired(finish(desired)) === latest.digest;
   const keeping: KeepOptions = {
-    ...{ requests, rotate: children.otherRotations, hasher: new PasswordHasher(signal) },
+    requests,
+    rotate: children.otherRotations,
+    hasher: new PasswordHasher(signal),
     async recorded() {
       const whole = latest && (await ledger());
       return whole && declaredIn(whole.revision.entries);

@@ -69,7 +69,11 @@ export function refusedChangeFindings({ root, plan, graph }: PhaseAnalysis): Fin
         return {
           phase: 'update',
           ...deadlockIn(object, graph, { event: 'applied', because, imposedBy: 'Kubernetes' }, links),
-          ...{ kind, code, help, guess, isLoop: false },
+          kind,
+          code,
+          help,
+          guess,
+          isLoop: false,
           message: headline('update', kind, stack.deployer),
           signatures: [signatureOf('update', object, undefined)],
         };

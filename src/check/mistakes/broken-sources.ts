@@ -14,7 +14,7 @@ import {
   whollyUnread,
   type LoadedTree,
   type Mistake,
-  type Revision,
+  type LoadedRevision,
 } from './mistake.ts';
 
 const GUESSES = {
@@ -40,7 +40,7 @@ const GUESSES = {
   },
 } satisfies Record<string, Guess>;
 
-export function brokenSources(tree: LoadedTree, now: Revision, before: Revision | undefined): Mistake[] {
+export function brokenSources(tree: LoadedTree, now: LoadedRevision, before: LoadedRevision | undefined): Mistake[] {
   const broken = tree.messages.unread.filter(({ defect }) => defect);
   if (broken.length === 0) return [];
   const earlier = treesOf(before);

@@ -5,7 +5,14 @@ import { listAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import { fullNameOf, keyOf, nameOf, originOf, type Identity, type KubeObject } from '../../model/object.ts';
 import { nearestTo } from '../../model/spelling.ts';
 import { objectsIn } from '../../model/stack.ts';
-import { hiddenBefore, ONLY_THESE_FILES, treesOf, type LoadedTree, type Mistake, type Revision } from './mistake.ts';
+import {
+  hiddenBefore,
+  ONLY_THESE_FILES,
+  treesOf,
+  type LoadedTree,
+  type Mistake,
+  type LoadedRevision,
+} from './mistake.ts';
 
 const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 const SOURCE_FIELDS: Readonly<Record<string, readonly Path[]>> = {
@@ -27,7 +34,11 @@ interface Names {
   readonly dangling: readonly Reference[];
 }
 
-export function missingReferences(tree: LoadedTree, now: Revision, before: Revision | undefined): Mistake[] {
+export function missingReferences(
+  tree: LoadedTree,
+  now: LoadedRevision,
+  before: LoadedRevision | undefined,
+): Mistake[] {
   const { objects, dangling } = namesIn(tree);
   if (dangling.length === 0) return [];
   const former = before?.tree && namesIn(before.tree);
@@ -40,7 +51,7 @@ export function missingReferences(tree: LoadedTree, now: Revision, before: Revis
   const isMoreUnread = unread.length > unreadBefore.length || unread.some((one) => !unreadBefore.includes(one));
   const isFullyRead = tree.isWhole && !tree.usesDefaults && unread.length === 0 && (!before || !!former);
   const providedElsewhere = (before ? outside : dangling).filter(({ target }) => !isMadeByBootstrap(target));
-  const definers = (revision: Revision | undefined, key: string): number =>
+  const definers = (revision: LoadedRevision | undefined, key: string): number =>
     revision?.all.filter((other) => other !== revision.tree && namesIn(other).keys.has(key)).length ?? 0;
 
   return dangling.flatMap((reference): Mistake | [] => {

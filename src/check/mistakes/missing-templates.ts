@@ -5,9 +5,9 @@ import { originOf, type KubeObject } from '../../model/object.ts';
 import { nearestTo } from '../../model/spelling.ts';
 import { objectsIn } from '../../model/stack.ts';
 import { CLAIM_TEMPLATE } from '../../needs/kubernetes/shared-devices.ts';
-import { ONLY_THESE_FILES, treesOf, type LoadedTree, type Mistake, type Revision } from './mistake.ts';
+import { ONLY_THESE_FILES, treesOf, type LoadedTree, type Mistake, type LoadedRevision } from './mistake.ts';
 
-export function missingTemplates(tree: LoadedTree, now: Revision, before: Revision | undefined): Mistake[] {
+export function missingTemplates(tree: LoadedTree, now: LoadedRevision, before: LoadedRevision | undefined): Mistake[] {
   const sets = objectsIn([tree.root]).filter(isCliqueSet);
   if (sets.length === 0 || tree.snapshot) return [];
   const objectsOf = (trees: readonly LoadedTree[]): KubeObject[] => objectsIn(trees.map(({ root }) => root));

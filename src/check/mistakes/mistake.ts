@@ -18,7 +18,7 @@ export interface LoadedTree {
   readonly snapshot?: Snapshot;
 }
 
-export interface Revision {
+export interface LoadedRevision {
   /** The entry point that is checked. An earlier revision may not have it. */
   readonly tree?: LoadedTree;
   /** All entry points, with that one. */
@@ -51,7 +51,7 @@ export const ONLY_THESE_FILES: Guess = {
 };
 
 /** The trees of the earlier revision that an entry point is compared with: its own, or all if it is new. */
-export function treesOf(before: Revision | undefined): readonly LoadedTree[] {
+export function treesOf(before: LoadedRevision | undefined): readonly LoadedTree[] {
   return before?.tree ? [before.tree] : (before?.all ?? []);
 }
 
@@ -63,7 +63,7 @@ export function whollyUnread(trees: readonly LoadedTree[]): Set<string> {
 }
 
 /** The objects that the earlier revision may have had as they are now, in a source that was not read then. */
-export function hiddenBefore(root: Stack, before: Revision | undefined): Set<KubeObject> {
+export function hiddenBefore(root: Stack, before: LoadedRevision | undefined): Set<KubeObject> {
   if (before?.tree?.root.objects.length === 0 && before.tree.messages.unread.length > 0) {
     return new Set(objectsIn([root]));
   }

@@ -10,13 +10,13 @@ import { signatureOf } from '../phases/symptoms.ts';
 import { brokenSources } from './broken-sources.ts';
 import { missingReferences } from './missing-references.ts';
 import { missingTemplates } from './missing-templates.ts';
-import type { LoadedTree, Mistake, Revision } from './mistake.ts';
+import type { LoadedTree, Mistake, LoadedRevision } from './mistake.ts';
 
 /**
  * Finds the names and paths that lead nowhere, and the builds that fail. One revision alone cannot show that a cluster
  * has nothing more than its files, so only a mistake that a change brings in is known.
  */
-export function mistakesIn(tree: LoadedTree, all: readonly LoadedTree[], before?: Revision): Mistake[] {
+export function mistakesIn(tree: LoadedTree, all: readonly LoadedTree[], before?: LoadedRevision): Mistake[] {
   const now = { tree, all };
   return [
     ...brokenSources(tree, now, before),

@@ -26,7 +26,14 @@ export function absenceMistakes(
   return absences.map((absence) => {
     const { subject: object, outcome, cause, because, imposedBy = 'Kubernetes', help, signature } = absence;
     return {
-      ...{ code: 'not-on-cluster', object, outcome, cause, because, imposedBy, help, signature },
+      code: 'not-on-cluster',
+      object,
+      outcome,
+      cause,
+      because,
+      imposedBy,
+      help,
+      signature,
       origin: originOf(absence.at),
       guess: absence.guess ?? (surroundings && guessAbout(absence, surroundings)),
       wasThere: old.has(keyOf(absence)),

@@ -65,7 +65,10 @@ function mistakesAmong(objects: readonly KubeObject[], snapshot: Snapshot | unde
     const faults = [...validationFaults(object, topology), ...(isSettled ? [] : strayName(topology, declared))];
     const all = faults.length > 0 || !snapshot || cluster ? faults : shortage(object, topology, snapshot);
     return all.map(({ path, ...fault }) => ({
-      ...{ ...fault, object, outcome: 'cannot start', wasThere: false },
+      ...fault,
+      object,
+      outcome: 'cannot start',
+      wasThere: false,
       origin: originOf({ object, path }),
     }));
   });
@@ -85,7 +88,10 @@ function validationFaults({ body, group }: KubeObject, topology: Topology): Faul
     'no-name': group === GROVE_GROUP && topology.name === undefined ? recentGrove : undefined,
   };
   return [...topologyFaults(body, topology)].map(({ kind, path, message }) => ({
-    ...{ ...WORDS[kind], path, cause: message, signature: message },
+    ...WORDS[kind],
+    path,
+    cause: message,
+    signature: message,
     guess: guesses[kind],
   }));
 }
@@ -97,7 +103,9 @@ function strayName(topology: Topology, declared: readonly KubeObject[]): Fault[]
   const names = declared.map((one) => one.name);
   return [
     {
-      ...{ ...ONE_BINDING, help: 'correct topologyName, or add that binding.', signature: `needs ${BINDING} ${name}` },
+      ...ONE_BINDING,
+      help: 'correct topologyName, or add that binding.',
+      signature: `needs ${BINDING} ${name}`,
       path: [...namingConstraint(topology)!.path, 'topologyName'],
       cause: `${BINDING} ${name} is not among those of the input${didYouMean(name, names)}`,
       guess: { claim: 'The cluster is taken to have no other.', settle: 'Give a --snapshot.' },

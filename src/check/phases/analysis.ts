@@ -28,7 +28,7 @@ export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly entries?: readonly Entry[];
 }
 
-export interface TreeOptions {
+export interface CheckedTreeOptions {
   /** The shipped rules, and then the user's. */
   readonly rules: readonly Rule[];
   readonly before?: Stack;
@@ -39,7 +39,7 @@ export interface TreeOptions {
 /** With `earlier`, it describes the update from that revision. */
 export function checkedTreeOf(
   after: Stack,
-  { rules, snapshot, before: stated }: TreeOptions,
+  { rules, snapshot, before: stated }: CheckedTreeOptions,
   earlier?: Stack,
 ): CheckedTree {
   // The deployer that prunes is the present one. It differs where a change adds the first Application.
@@ -62,7 +62,9 @@ export function checkedTreeOf(
   const own = findNeeds(objects, { ...options, snapshot });
   const found = snapshot
     ? withBystanders(own, objects, {
-        ...{ ...options, snapshot, declared: objectsIn(stated ? [after, stated] : [after]) },
+        ...options,
+        snapshot,
+        declared: objectsIn(stated ? [after, stated] : [after]),
         knowsEarlier: stated !== undefined,
         awaitsDependents: root.deployer === 'argocd',
       })

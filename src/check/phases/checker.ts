@@ -12,12 +12,12 @@ import type { OrderMode } from '../../revision/revision.ts';
 import { isSameTree } from './same-tree.ts';
 import { isRunning, runningTree } from './running-tree.ts';
 import { strandedUnderTideway } from './stranded.ts';
-import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis, type TreeOptions } from './analysis.ts';
+import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis, type CheckedTreeOptions } from './analysis.ts';
 import { withDroppedContent, withPrunedNeeds } from './lost-needs.ts';
 import { lostObjects } from './lost-objects.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
-export interface CheckerOptions extends TreeOptions {
+export interface CheckerOptions extends CheckedTreeOptions {
   readonly settings: Settings;
   /** Under Tideway: whether waves and groups count. They do by default. */
   readonly order?: OrderMode;

@@ -30,14 +30,14 @@ export function run(name: string | undefined, flags: Flags): Promise<number> {
 }
 
 function showOne(id: StackId, found: FoundStack, flags: Flags): Pick<ListedStack, 'status' | 'hasDrift'> {
-  const { standing, composition } = found;
+  const { stack, composition } = found;
   const status = overallStatus(found);
-  const json = { ...(standing ? stackStatusJson(standing) : { ...id, resources: [] }), status, composition };
+  const json = { ...(stack ? stackStatusJson(stack) : { ...id, resources: [] }), status, composition };
   printResult(flags, json, () => [
     ...statusHeadlines(id.name, found),
-    ...(standing ? [...releaseLines(standing), '', ...objectTable(standing)] : []),
+    ...(stack ? [...releaseLines(stack), '', ...objectTable(stack)] : []),
   ]);
-  return { status, hasDrift: standing?.hasDrift };
+  return { status, hasDrift: stack?.hasDrift };
 }
 
 async function showAll(clients: Clients, namespace: string | undefined, flags: Flags): Promise<ListedStack[]> {

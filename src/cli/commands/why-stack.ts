@@ -8,11 +8,11 @@ import type { StackFlags } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 export function explainStack(name: string, flags: StackFlags): Promise<number> {
-  return withClients(flags, (site, namespace) =>
-    withStack(site, { namespace, name }, async (found) => {
+  return withClients(flags, (clients, namespace) =>
+    withStack(clients, { namespace, name }, async (found) => {
       const [status, explanation] = [overallStatus(found), await explanationOf(found)];
-      const { composition, standing } = found;
-      const revision = standing?.prepared.revision.number;
+      const { composition, stack } = found;
+      const revision = stack?.prepared.revision.number;
       if (flags.format === 'json')
         printJson({
           name,
@@ -30,6 +30,6 @@ export function explainStack(name: string, flags: StackFlags): Promise<number> {
 }
 
 async function explanationOf(found: FoundStack): Promise<RunExplanation> {
-  if (!found.standing || found.standing.status === 'Ready') return { holdups: [] };
-  return diagnoseRun(found.site, found.standing);
+  if (!found.stack || found.stack.status === 'Ready') return { holdups: [] };
+  return diagnoseRun(found.clients, found.stack);
 }

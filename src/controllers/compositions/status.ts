@@ -5,6 +5,7 @@ import {
   type DesiredCondition,
 } from '../../controller-runtime/object-writes.ts';
 import { fullNameOf } from '../../model/object.ts';
+import { stackKeyOf } from '../../revision/ownership.ts';
 import {
   isDeleting,
   type CompositionStatus,
@@ -14,7 +15,6 @@ import {
 } from '../api/types.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
-import { keyOfReference } from '../context/depends-on.ts';
 
 export interface SynthesisBlocker {
   readonly status: 'MissingSynthesizer' | 'MissingInputs' | 'MismatchedInputs';
@@ -133,7 +133,7 @@ function sinceSynthesis(state: CompositionState): Summary {
 }
 
 function blocked(status: string, { reason, blockedBy }: DependencyStatus): Summary {
-  const note = blockedBy.map((each) => `${keyOfReference(each)}: ${each.reason}`).join(', ');
+  const note = blockedBy.map((each) => `${stackKeyOf(each)}: ${each.reason}`).join(', ');
   const error = reason === 'CircularDependency' ? `dependsOn leads into a cycle (${note})` : undefined;
   return { status, note, error };
 }

@@ -3,6 +3,7 @@ import { hasStatus } from '../../cluster/port.ts';
 import { isInShard, type Shard } from '../../controller-runtime/shard.ts';
 import { distinctBy } from '../../model/collections.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
+import { stackKeyOf } from '../../revision/ownership.ts';
 import { COMPOSITIONS, isDeleting, type Composition, type CompositionId, type DependencyStatus } from '../api/types.ts';
 import type { TenantClients } from './tenant-clients.ts';
 
@@ -12,12 +13,8 @@ function dependenciesOf({ metadata, spec }: Composition): CompositionId[] {
   return (spec.dependsOn ?? []).map(({ name, namespace }) => ({ name, namespace: namespace || metadata.namespace }));
 }
 
-export function keyOfReference({ namespace, name }: CompositionId): string {
-  return `${namespace}/${name}`;
-}
-
 export function dependencyKeysOf(composition: Composition): string[] {
-  return dependenciesOf(composition).map(keyOfReference);
+  return dependenciesOf(composition).map(stackKeyOf);
 }
 
 /** The Compositions of other shards. The look-ups answer only after `watch`. */

@@ -1,5 +1,6 @@
 import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Advice } from '../../model/advice.ts';
+import { shortened } from '../../model/phrases.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 
 const LONGEST_MESSAGE = 2000;
@@ -39,5 +40,5 @@ export function adviseFields(advice: Advice): string {
 
 /** Cuts a message to a length that fits a status or an Event. */
 export function statusMessage(message: string): string {
-  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
+  return shortened(message, LONGEST_MESSAGE);
 }

@@ -11,24 +11,22 @@ import { mergePatch, safeRepair, type Repair } from './repairs.ts';
  * `broken` stays until someone acts. `warning` may pass, though Kubernetes has complained of it. `waiting` shows no sign
  * of trouble.
  */
-export type Severity = 'broken' | 'warning' | 'waiting';
+export type CauseSeverity = 'broken' | 'warning' | 'waiting';
 
 /** What was not examined has no severity. It may be broken, so it comes before what is known to be only waiting. */
 const RANKS = ['broken', 'warning', undefined, 'waiting'];
 
-export function worstFirst(a: { severity?: Severity }, b: { severity?: Severity }): number {
+export function worstFirst(a: { severity?: CauseSeverity }, b: { severity?: CauseSeverity }): number {
   return RANKS.indexOf(a.severity) - RANKS.indexOf(b.severity);
 }
 
 /** The severity of a state that usually passes by itself, given the object's latest warning, if any. */
-export function passing(warning?: string): Severity {
+export function passing(warning?: string): CauseSeverity {
   return warning ? 'warning' : 'waiting';
 }
 
 /** One reason why an object is stuck. A cause without `next` is a root cause. */
 export interface StuckCause {
-  /** The cause is only what the object's own status says. */
-  readonly isOwnStatus?: boolean;
   /** The rest of a sentence that begins with the object's name, such as "is scaled to zero". */
   readonly text: string;
   /** `text` is a whole sentence. */
@@ -39,7 +37,7 @@ export interface StuckCause {
   readonly at?: Reason['at'];
   readonly next?: Expectation;
   /** How bad a root cause is. The default is `broken`. */
-  readonly severity?: Severity;
+  readonly severity?: CauseSeverity;
   /** The object's operator is seen to be at work, even if no workload of it can be found. */
   readonly showsOperator?: boolean;
   /** The objects that the cause mentions, besides its subject and `next`. */

@@ -31,7 +31,7 @@ export const cliqueSetExplainer: Explainer = {
       text: `is held up: ${quoted(textAt(error, 'description') ?? '')}`,
       repairs: [inspect(subject)],
     }));
-    const replicas = await replicasOf(subject, reader);
+    const replicas = await readReplicas(subject, reader);
     const unavailable = replicas.filter((replica) => !isReplicaAvailable(replica)).slice(0, MOST_CAUSES);
     const ofTopology = await topologyCauses(subject, unavailable, reader);
     const causes = unavailable
@@ -68,7 +68,7 @@ function partsOf(set: ExistingObject, reader: CachedReader, type: string): Promi
 }
 
 /** Reads the replicas that have cliques, or none if a list cannot be read, since its items would look missing. */
-export async function replicasOf(subject: ExistingObject, reader: CachedReader): Promise<Replica[]> {
+export async function readReplicas(subject: ExistingObject, reader: CachedReader): Promise<Replica[]> {
   const types = [`PodClique.${subject.group}`, `PodCliqueScalingGroup.${subject.group}`, 'Pod'];
   const lists = await Promise.all(types.map((type) => partsOf(subject, reader, type)));
   const [cliques, groups, pods] = lists.map((list) => list?.map(({ live }) => live));

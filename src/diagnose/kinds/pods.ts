@@ -102,57 +102,70 @@ async function nodeCauses(subject: ExistingObject, reader: CachedReader): Promis
   return [until(held, { object, state: 'ready' }, { because: "Only that node's kubelet can run or stop it." })];
 }
 
+/** What the pod's own status says, where nothing that it needs is to blame. */
 function ownCause(
   subject: ExistingObject,
   trouble: PodTrouble | undefined,
   warning: EventSummary | undefined,
 ): StuckCause {
-  const [{ live }, phase] = [subject, phaseOf(subject)];
-  const say = (text: string, repair: Repair, because = warning?.text): StuckCause => ({
+  const [{ live }, phase, because] = [subject, phaseOf(subject), warning?.text];
+  const pending = (text: string, repair: Repair): StuckCause => ({
     text,
     because,
     repairs: [repair],
+    severity: passing(because),
   });
-  const pending = (text: string, repair: Repair): StuckCause => ({
-    ...say(text, repair),
-    severity: passing(warning?.text),
-  });
+
   const gates = listAt(live, 'spec', 'schedulingGates').map((gate) => textAt(gate, 'name'));
   const lift = safeRepair('Check the controller that lifts that gate.');
   if (gates.length > 0) return pending(`is held by the scheduling gate ${gates.join(', ')}`, lift);
+
   const verdict = phase === 'Failed' && textAt(live, 'status', 'message');
-  if (verdict) return say(`has failed: ${quoted(verdict)}`, inspect(subject));
-  if (trouble?.container === undefined) {
-    if (trouble) {
-      const help = 'Add a node that fits, or change the requests, selectors, affinity or tolerations of the pod.';
-      // An autoscaler may yet add a node.
-      return { ...say(`cannot be scheduled: ${quoted(trouble.message)}`, safeRepair(help), ''), severity: 'warning' };
-    }
-    if (phase === 'Failed') return say('has failed', inspect(subject));
-    const ready = listAt(live, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
-    const detail = quoted(textAt(ready, 'message') ?? '');
-    if (phase === 'Running')
-      return pending(`is running but not Ready${detail && `: ${detail}`}`, readLog(subject, '--all-containers'));
-    if (nodeOf(subject)) return pending(`has not started on node ${nodeOf(subject)}`, inspect(subject));
-    const scheduler = textAt(live, 'spec', 'schedulerName') ?? 'default-scheduler';
-    return pending(
-      `has no node, and ${scheduler} has not looked at it`,
-      safeRepair(`Check that ${scheduler} is running.`),
-    );
+  if (verdict) return { text: `has failed: ${quoted(verdict)}`, because, repairs: [inspect(subject)] };
+  if (trouble?.container !== undefined) return containerCause(subject, trouble.container, trouble, warning);
+  if (trouble) {
+    const help = 'Add a node that fits, or change the requests, selectors, affinity or tolerations of the pod.';
+    // An autoscaler may yet add a node.
+    return {
+      text: `cannot be scheduled: ${quoted(trouble.message)}`,
+      repairs: [safeRepair(help)],
+      severity: 'warning',
+    };
   }
 
-  const text = `cannot run: ${quoted(trouble.message)}`;
-  const pull = safeRepair(
-    `Check the name and tag of the image ${trouble.image}, and the credentials for its registry.`,
+  if (phase === 'Failed') return { text: 'has failed', because, repairs: [inspect(subject)] };
+  if (phase === 'Running') {
+    const ready = listAt(live, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
+    const detail = quoted(textAt(ready, 'message') ?? '');
+    return pending(`is running but not Ready${detail && `: ${detail}`}`, readLog(subject, '--all-containers'));
+  }
+  if (nodeOf(subject)) return pending(`has not started on node ${nodeOf(subject)}`, inspect(subject));
+  const scheduler = textAt(live, 'spec', 'schedulerName') ?? 'default-scheduler';
+  return pending(
+    `has no node, and ${scheduler} has not looked at it`,
+    safeRepair(`Check that ${scheduler} is running.`),
   );
-  if (PULLING.test(trouble.reason)) return say(text, pull);
-  if (trouble.reason.startsWith('CreateContainer')) return say(text, inspect(subject));
-  const { container, lastExit } = trouble;
-  const memory = [trouble.reason, textAt(lastExit, 'reason')].includes('OOMKilled');
-  const help = memory
+}
+
+function containerCause(
+  pod: ExistingObject,
+  container: string,
+  { reason, message, image, lastExit, restarts }: PodTrouble,
+  warning: EventSummary | undefined,
+): StuckCause {
+  const cause = { text: `cannot run: ${quoted(message)}`, because: warning?.text };
+  const pull = safeRepair(`Check the name and tag of the image ${image}, and the credentials for its registry.`);
+  if (PULLING.test(reason)) return { ...cause, repairs: [pull] };
+  if (reason.startsWith('CreateContainer')) return { ...cause, repairs: [inspect(pod)] };
+
+  const help = [reason, textAt(lastExit, 'reason')].includes('OOMKilled')
     ? safeRepair(`Raise the memory limit of container ${container}, or make it use less.`)
-    : readLog(subject, '-c', container, ...(lastExit ? ['--previous'] : []));
+    : readLog(pod, '-c', container, ...(lastExit ? ['--previous'] : []));
   const exit = `It last ended with ${textAt(lastExit, 'reason') ?? 'Error'} (exit code ${numberAt(lastExit, 'exitCode')})`;
   const probe = warning?.reason.startsWith('BackOff') ? '' : warning?.text;
-  return say(text, help, sentences(lastExit ? `${exit}, and has restarted ${trouble.restarts} times.` : '', probe));
+  return {
+    ...cause,
+    because: sentences(lastExit ? `${exit}, and has restarted ${restarts} times.` : '', probe),
+    repairs: [help],
+  };
 }

@@ -4,7 +4,7 @@ import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.
 import { textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, identityIn, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { passing, untilGone, type Explainer, type Severity, type StuckCause } from '../causes/cause.ts';
+import { passing, untilGone, type Explainer, type CauseSeverity, type StuckCause } from '../causes/cause.ts';
 import { inspect, removeFinalizer, safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -21,7 +21,7 @@ export const claimExplainer: Explainer = {
     const events = await eventsOf(subject, reader);
     const warning = events.find(({ isWarning }) => isWarning);
     const because = (warning ?? events[0])?.text;
-    const say = (text: string, help: string, severity?: Severity): StuckCause[] => [
+    const say = (text: string, help: string, severity?: CauseSeverity): StuckCause[] => [
       { text: `is not bound: ${text}`, because, severity, repairs: [inspect(subject, help)] },
     ];
     const [name, volumeName] = ['storageClassName', 'volumeName'].map((field) => textAt(subject.live, 'spec', field));

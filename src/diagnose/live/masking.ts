@@ -1,6 +1,7 @@
 import { quotesContainer, withMaskedStatus } from '../../kube/secrets/mask-status.ts';
-import { maskerOfValues, type Masker } from '../../kube/secrets/mask.ts';
-import { secretsNamedIn, secretValuesOf } from '../../kube/secrets/values.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
+import { maskerOf } from '../../kube/secrets/maskers.ts';
+import { secretsNamedIn } from '../../kube/secrets/values.ts';
 import { cached } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { ExistingObject } from './observed-object.ts';
@@ -24,10 +25,7 @@ export class Masking {
   readonly #readSecret: ReadSecret;
   readonly #pods = new Map<string, Promise<PodMasker>>();
 
-  constructor(
-    readSecret: ReadSecret,
-    maskerWith: MaskerWith = (secrets) => maskerOfValues(secrets.flatMap(secretValuesOf)),
-  ) {
+  constructor(readSecret: ReadSecret, maskerWith: MaskerWith = maskerOf) {
     this.mask = maskerWith([]);
     this.#maskerWith = maskerWith;
     this.#readSecret = readSecret;

@@ -5,7 +5,7 @@ import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import { identityOfLive, type LiveMetadata, type LiveObject } from '../../kube/live-object.ts';
 import { isCreatedAutomatically } from '../../kube/namespaces.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
-import { isRetained } from '../../kube/volumes.ts';
+import { CLAIM, isRetained } from '../../kube/volumes.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
@@ -15,8 +15,6 @@ import { isOwnedByStack, stackLabelOf } from '../../revision/ownership.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL } from '../ledger/secret-store.ts';
 import type { Inventory, Listings, MetadataListing } from './listings.ts';
-
-const CLAIM = 'PersistentVolumeClaim';
 /** Objects of these kinds hold no data of their own, so deleting them with a Namespace loses nothing. */
 const EPHEMERAL_KINDS = ['Endpoints', 'Lease'];
 

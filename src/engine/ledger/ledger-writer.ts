@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isOverQuota, retrying } from '../../cluster/retry.ts';
+import { shortened } from '../../model/phrases.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
@@ -78,7 +79,9 @@ export class LedgerWriter {
     let state: Record<string, unknown> | undefined;
     for (const field of Object.keys(change) as (keyof EntryState)[]) {
       const value =
-        field === 'error' || field === 'lastError' ? change[field] && shortened(change[field]) : change[field];
+        field === 'error' || field === 'lastError'
+          ? change[field] && shortened(change[field], LONGEST_MESSAGE)
+          : change[field];
       if (isDeepStrictEqual(value, before[field])) continue;
       state ??= Object.assign({}, before);
       if (value === undefined) delete state[field];
@@ -106,7 +109,7 @@ export class LedgerWriter {
   /** Records how the run ended, and writes nothing after that. */
   async finish(outcome: RevisionRecord['outcome'], message?: string): Promise<void> {
     const head = this.#head!;
-    const ending = { outcome, ...(message && { message: shortened(message) }) };
+    const ending = { outcome, ...(message && { message: shortened(message, LONGEST_MESSAGE) }) };
     if (head.deleting) this.#head = { ...head, teardown: ending };
     else {
       const { message: _earlier, ...record } = head.revisions.at(-1)!;
@@ -243,8 +246,4 @@ function sliceOf(index: number): number {
 function bounded(revisions: readonly RevisionRecord[]): RevisionRecord[] {
   const lastGood = revisions.findLast(({ outcome }) => hasSucceeded(outcome));
   return revisions.filter((record, index) => index >= revisions.length - KEPT_REVISIONS || record === lastGood);
-}
-
-function shortened(message: string): string {
-  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
 }

@@ -84,8 +84,14 @@ export async function experiment(
   const prepared = await prepareApply(requests, { id, desired }, undefined);
 
   const result: ExperimentResult = {
-    ...{ objects: [], needs: [], undecided: [], neverReady: [], unverified: [], released: [] },
-    ...{ leftOut, trials: 0 },
+    objects: [],
+    needs: [],
+    undecided: [],
+    neverReady: [],
+    unverified: [],
+    released: [],
+    leftOut,
+    trials: 0,
   };
   const released = new Set(releasedEarlier);
   await underLease(clients, options, async (lost) => {

@@ -31,7 +31,7 @@ export interface Pass {
   readonly signal: AbortSignal;
 }
 
-interface Present {
+interface TrackedObject {
   readonly address: Address;
   readonly assess: ReadinessCheck;
   readonly createdAt: number;
@@ -57,7 +57,7 @@ export class TrialObjects {
   readonly #watcher: StackWatcher;
   readonly #readiness: ReadinessChecker;
   readonly #onError: (error: unknown) => void;
-  readonly #present = new Map<number, Present>();
+  readonly #present = new Map<number, TrackedObject>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
   #progress = 0;
 
@@ -216,7 +216,13 @@ export class TrialObjects {
   async #track(index: number, address: Address, live: LiveObject): Promise<void> {
     const object = this.all[index]!;
     const [createdAt, progress] = [this.#clients.clock.now(), this.#progress];
-    const present: Present = { address, live, createdAt, progress, assess: await this.#readiness.checkFor(object) };
+    const present: TrackedObject = {
+      address,
+      live,
+      createdAt,
+      progress,
+      assess: await this.#readiness.checkFor(object),
+    };
     this.#present.set(index, present);
     const stop = this.#watcher.watch(object, address, live, {
       onError: this.#onError,
@@ -227,7 +233,7 @@ export class TrialObjects {
     });
   }
 
-  #update(index: number, present: Present, live: LiveObject | undefined): void {
+  #update(index: number, present: TrackedObject, live: LiveObject | undefined): void {
     if (live) present.live = live;
     else this.#present.delete(index);
     this.readinessOf(index);

@@ -13,7 +13,7 @@ import { celString, exactly, ruleName } from '../learned-rules.ts';
 import { isDeclaredBy, isDeployerManager, isMadeByController } from './field-managers.ts';
 import { celPath } from './name-patterns.ts';
 import { seenOn, type Observations } from './observations.ts';
-import { hasStatus, type ObservedCluster } from './observed-cluster.ts';
+import { reportsStatus, type ObservedCluster } from './observed-cluster.ts';
 import type { Workloads } from './workloads.ts';
 
 /** Such a field says which of several controllers an object is meant for. Classes of pods and volumes do not. */
@@ -76,12 +76,12 @@ export class FinalizerLearner {
 
   /** The commonest comes first. */
   #addedTo(objects: readonly ExistingObject[]): AddedFinalizer[] {
-    const sightings = objects.flatMap((object) =>
+    const found = objects.flatMap((object) =>
       operatorFinalizersOf(object.live)
         .map((name) => ({ name, object, managers: managersOf(object, name) }))
         .filter(({ managers }) => !isDeclaredBy(object, managers)),
     );
-    const added = [...groupBy(sightings, ({ name }) => name)].map(([name, all]): AddedFinalizer => {
+    const added = [...groupBy(found, ({ name }) => name)].map(([name, all]): AddedFinalizer => {
       const carriers = all.map(({ object }) => object);
       const managers = distinct(all.flatMap((one) => one.managers)).sort(compareText);
       const remover = this.#workloadBehind(managers, carriers);
@@ -180,7 +180,7 @@ export class FinalizerLearner {
 
   #learnOperator(population: Population, finalizer: AddedFinalizer | undefined, hasNewFinalizer: boolean): void {
     const { objects, match } = population;
-    const written = finalizer?.carriers ?? objects.filter(hasStatus);
+    const written = finalizer?.carriers ?? objects.filter(reportsStatus);
     const managers = distinct([...(finalizer?.managers ?? []), ...reportersOf(written)]);
     const [sample] = written;
     const isStated = objects.some((object) =>

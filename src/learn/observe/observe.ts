@@ -29,7 +29,7 @@ const SKIPPED = new Set([
   ...['PodMetrics.metrics.k8s.io', 'NodeMetrics.metrics.k8s.io'],
 ]);
 /** Of any other built-in kind, Secrets among them, only the metadata is asked for. */
-const READ_WHOLE = new Set([...[CRD, ...LONG_RUNNING, ...RBAC_TYPES], ...['Service', 'Ingress.networking.k8s.io']]);
+const READ_WHOLE = new Set([CRD, ...LONG_RUNNING, ...RBAC_TYPES, 'Service', 'Ingress.networking.k8s.io']);
 
 interface ObserveOptions {
   readonly clock: Clock;

@@ -65,10 +65,10 @@ export class ObservedCluster {
 
   /** Whether an operator has finished with the object, so that what it lacks now is not still to come. */
   isSettled(object: ExistingObject): boolean {
-    return hasStatus(object) && !isTerminating(object) && this.stateOf(object) === 'ready';
+    return reportsStatus(object) && !isTerminating(object) && this.stateOf(object) === 'ready';
   }
 }
 
-export function hasStatus({ live }: ExistingObject): boolean {
+export function reportsStatus({ live }: ExistingObject): boolean {
   return Object.keys(recordAt(live, 'status')).length > 0;
 }

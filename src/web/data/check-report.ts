@@ -61,7 +61,11 @@ function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder): PageFi
     place: locationText(originOf(annotationPlace(object, field))),
   }));
   return {
-    ...{ kind, code, message, change, help },
+    kind,
+    code,
+    message,
+    change,
+    help,
     isFault: isFault(finding) && isOpen(finding),
     tone: finding.fails ? 'bad' : 'warn',
     tags: [input, change, accepted && 'accepted'].filter((tag) => tag !== undefined),
@@ -75,7 +79,11 @@ function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder): PageFi
 /** A fixed finding is of the earlier revision, which is not drawn. Its objects are shown where they are now. */
 function fixedFindingOf({ phase, kind, code, chain, input }: ReviewedFinding, view: PhaseViewBuilder): PageFinding {
   return {
-    ...{ kind: 'fixed', code, change: 'fixed', tone: 'good', picture: view.picture.id },
+    kind: 'fixed',
+    code,
+    change: 'fixed',
+    tone: 'good',
+    picture: view.picture.id,
     message: `the ${phase} no longer has this ${kind === 'deadlock' || kind === 'race' ? kind : 'advisory'}`,
     tags: input === undefined ? [] : [input],
     ...chainOnCards({ chain, isLoop: false }, (object) => view.find(object)),
@@ -104,7 +112,13 @@ function reorderingOf(reordering: Reordering, view: PhaseViewBuilder): PageFindi
   });
   const { id: picture, input } = view.picture;
   return {
-    ...{ kind: 'reordered', change: 'reordered', tone: 'busy', picture, isLoop: false, steps: [], hops },
+    kind: 'reordered',
+    change: 'reordered',
+    tone: 'busy',
+    picture,
+    isLoop: false,
+    steps: [],
+    hops,
     message: reorderingInWords(reordering),
     tags: input === undefined ? [] : [input],
     cards: [...waiters, ...awaited],

@@ -45,6 +45,7 @@ export interface LiveReport extends Report {
 export interface Trouble {
   readonly code: 'lost' | 'unauthorized' | 'forbidden' | 'failed' | 'absent' | 'unknown-link';
   readonly message: string;
+  /** The page goes by `code`. This stays for other readers of `/events`. */
   readonly isLost: boolean;
 }
 

@@ -44,7 +44,10 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
     return stuckFinding(text, [...chain, own], diagnosis, { picture, cardOf, hasFailed, kubectlFlags });
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): PageFinding => ({
-    ...{ kind: 'warning', tone: 'warn', message, picture },
+    kind: 'warning',
+    tone: 'warn',
+    message,
+    picture,
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
   const unverified = [...recorded].flatMap(([object, { unverified: why }]) =>
@@ -60,7 +63,11 @@ export function plannedContents(layout: RunGraph, changes: readonly PlannedChang
   const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
   const findings = loopsOf(layout).map((chain): PageFinding => ({
-    ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, picture },
+    kind: 'deadlock',
+    isFault: true,
+    tone: 'bad',
+    message,
+    picture,
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
   }));
   for (const {
@@ -74,13 +81,11 @@ export function plannedContents(layout: RunGraph, changes: readonly PlannedChang
       { kind: 'need', because: '', imposedBy: '' },
     );
     findings.push({
-      ...{
-        kind: 'rejected',
-        isFault: true,
-        tone: 'bad',
-        message: `the change to ${nameOf(object)} is rejected`,
-        picture,
-      },
+      kind: 'rejected',
+      isFault: true,
+      tone: 'bad',
+      message: `the change to ${nameOf(object)} is rejected`,
+      picture,
       ...chainOnCards({ chain: [link], isLoop: false }, (named) => view.cardOf(named)),
     });
   }

@@ -3,7 +3,7 @@ import type { CliquePod } from '../../cliques/model/pod.ts';
 import { isAvailable, readyPods, type Clique, type Replica } from '../../cliques/model/replica.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
-import { replicasOf } from '../../diagnose/kinds/cliques.ts';
+import { readReplicas } from '../../diagnose/kinds/cliques.ts';
 import { CachedReader } from '../../diagnose/live/cached-reader.ts';
 import { present } from '../../diagnose/live/observed-object.ts';
 import { diagnoseObject } from '../../engine/diagnose-object.ts';
@@ -35,7 +35,7 @@ export function cliqueSetRowOf(set: LiveObject): RowStatus {
 export async function cliqueSetReportOf(clients: UiClients, live: LiveObject): Promise<Report> {
   const [set, reader] = [present(live), new CachedReader(clients)];
   const { status: word, tone } = cliqueSetRowOf(live);
-  const [replicas, diagnosis] = await Promise.all([replicasOf(set, reader), diagnoseObject(clients, set)]);
+  const [replicas, diagnosis] = await Promise.all([readReplicas(set, reader), diagnoseObject(clients, set)]);
   const isDeleting = diagnosis.state === 'terminating';
   const pictures = (isDeleting ? (['stop'] as const) : (['start-up', 'stop'] as const)).map((phase) =>
     cliqueSetView(replicas, phase),

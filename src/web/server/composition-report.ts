@@ -31,14 +31,18 @@ export async function findComposition(clients: UiClients, id: StackId): Promise<
   const watched = [...own, ...(await stackWatches(clients, id, stack))];
   const stackRow = stack && stackRowOf(stack);
   const stackReport = async (): Promise<Omit<LiveReport, 'verdict'> & Partial<LiveReport>> => ({
-    ...{ title: stackKeyOf(id), pictures: [], findings: [], timelines: [], notes: isRemote ? [ELSEWHERE] : [] },
+    title: stackKeyOf(id),
+    pictures: [],
+    findings: [],
+    timelines: [],
+    notes: isRemote ? [ELSEWHERE] : [],
     ...(stack && (await stackReportOf(clients, stack))),
     source: 'Composition',
   });
   if (!live) return { value: stackRow && { row: stackRow, report: stackReport as FoundSubject['report'] }, watched };
 
   const composition = summaryOf(live as Composition);
-  const status = overallStatus(stack ? { site: clients, standing: stack, composition } : { composition });
+  const status = overallStatus(stack ? { clients, stack, composition } : { composition });
   const hasError = textAt(live, 'status', 'simplified', 'error') !== undefined;
   const isBlocked = listAt(live, 'status', 'dependencyStatus', 'blockedBy').length > 0;
   const ownTone = hasError ? 'bad' : status === 'Ready' ? 'good' : IN_PROGRESS.includes(status) ? 'busy' : 'warn';

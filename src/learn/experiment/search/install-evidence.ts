@@ -11,7 +11,7 @@ export interface InstallSetup {
   readonly known: readonly Gate[];
 }
 
-interface Sighting {
+interface TrialRecord {
   readonly withheld: ReadonlySet<number>;
   readonly times: ReadonlyMap<EventId, number>;
 }
@@ -28,7 +28,7 @@ export const LEARNED: Reason = { kind: 'need', because: 'An experiment showed it
 /** What the trials of the install have shown, and what follows from that in the graph. */
 export class InstallEvidence {
   readonly #setup: InstallSetup;
-  readonly #sightings: Sighting[] = [];
+  readonly #trials: TrialRecord[] = [];
   #confirmed: Confirmed[] = [];
   #network: GateIndex | undefined;
 
@@ -47,14 +47,14 @@ export class InstallEvidence {
   }
 
   wasReachedWithout(goal: EventId, objects: readonly number[]): boolean {
-    return this.#sightings.some((sighting) => refutes(sighting, goal, objects));
+    return this.#trials.some((trial) => refutes(trial, goal, objects));
   }
 
   /** One trial that goes against a need outweighs those that confirmed it. */
-  record(sighting: Sighting): void {
-    this.#sightings.push(sighting);
-    this.#confirmed = this.#confirmed.filter(({ goal, targets }) => !refutes(sighting, goal, targets));
-    for (const need of this.#confirmed) need.needsReady &&= followedReadiness(sighting, need);
+  record(trial: TrialRecord): void {
+    this.#trials.push(trial);
+    this.#confirmed = this.#confirmed.filter(({ goal, targets }) => !refutes(trial, goal, targets));
+    for (const need of this.#confirmed) need.needsReady &&= followedReadiness(trial, need);
     this.#network = undefined;
   }
 
@@ -64,7 +64,7 @@ export class InstallEvidence {
       targets,
       needsReady: targets.some((target) => this.#setup.goals.includes(readyEvent(target))),
     };
-    need.needsReady &&= this.#sightings.every((sighting) => followedReadiness(sighting, need));
+    need.needsReady &&= this.#trials.every((trial) => followedReadiness(trial, need));
     this.#confirmed.push(need);
     this.#network = undefined;
   }
@@ -103,11 +103,11 @@ export class InstallEvidence {
   }
 }
 
-function refutes({ withheld, times }: Sighting, goal: EventId, objects: readonly number[]): boolean {
+function refutes({ withheld, times }: TrialRecord, goal: EventId, objects: readonly number[]): boolean {
   return times.has(goal) && objects.every((object) => withheld.has(object));
 }
 
-function followedReadiness({ times }: Sighting, { goal, targets }: Confirmed): boolean {
+function followedReadiness({ times }: TrialRecord, { goal, targets }: Confirmed): boolean {
   const reached = times.get(goal);
   return reached === undefined || targets.some((target) => (times.get(readyEvent(target)) ?? Infinity) <= reached);
 }

@@ -12,11 +12,11 @@ export function arrowPathsOf(layout: GraphLayout): { arrow: Arrow; shaft: string
   const { boxes, straights, columns } = layout;
   const starts = portsOf(layout, 'upper');
   const ends = portsOf(layout, 'lower');
-  return columns.courses.map((course) => {
-    const { arrow, upper, lower, xs, firstRank, label } = course;
+  return columns.routes.map((route) => {
+    const { arrow, upper, lower, xs, firstRank, label } = route;
     const pointsUp = arrow.to === upper;
     const [top, bottom] = [boxes.get(upper)!.y + boxes.get(upper)!.height, boxes.get(lower)!.y];
-    const [first, last] = [starts.get(course)!, ends.get(course)!];
+    const [first, last] = [starts.get(route)!, ends.get(route)!];
     const runs = [
       {
         x: first,
@@ -48,16 +48,16 @@ export function arrowPathsOf(layout: GraphLayout): { arrow: Arrow; shaft: string
 function portsOf({ columns, boxes }: GraphLayout, end: 'upper' | 'lower'): Map<ArrowRoute, number> {
   const ports = new Map<ArrowRoute, number>();
   const headingOf = ({ xs }: ArrowRoute): number => xs.at(end === 'upper' ? 0 : -1)!;
-  for (const [card, courses] of groupBy(columns.courses, (course) => course[end])) {
+  for (const [card, routes] of groupBy(columns.routes, (route) => route[end])) {
     const { x, width } = boxes.get(card)!;
-    const pitch = Math.min(PORT_PITCH, (width - 2 * CORNER) / courses.length);
+    const pitch = Math.min(PORT_PITCH, (width - 2 * CORNER) / routes.length);
     let least = x + CORNER;
-    courses
+    routes
       .sort((a, b) => headingOf(a) - headingOf(b))
-      .forEach((course, index) => {
-        const most = x + width - CORNER - pitch * (courses.length - 1 - index);
-        const port = Math.min(Math.max(headingOf(course), least), most);
-        ports.set(course, port);
+      .forEach((route, index) => {
+        const most = x + width - CORNER - pitch * (routes.length - 1 - index);
+        const port = Math.min(Math.max(headingOf(route), least), most);
+        ports.set(route, port);
         least = port + pitch;
       });
   }

@@ -24,7 +24,7 @@ export interface ArrowRoute {
 
 export interface Columns {
   readonly centres: ReadonlyMap<number, number>;
-  readonly courses: readonly ArrowRoute[];
+  readonly routes: readonly ArrowRoute[];
   readonly cardWidth: number;
   readonly width: number;
 }
@@ -61,7 +61,7 @@ export function columnsOf(
   sizeOf: (arrow: Arrow) => Size | undefined,
   align: GraphLabel['align'],
 ): Columns {
-  if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0, cardWidth };
+  if (arrows.length === 0) return { centres: new Map(), routes: [], width: 0, cardWidth };
   const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
   const rankOf = (card: number): number => ranks.get(String(card))!;
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
@@ -79,14 +79,14 @@ export function columnsOf(
   });
   layout(graph);
 
-  const courses = edges.map(({ size, edge, ...ends }): ArrowRoute => {
+  const routes = edges.map(({ size, edge, ...ends }): ArrowRoute => {
     const [first, last] = [rankOf(ends.upper), rankOf(ends.lower)];
     const xs = edge.points!.slice(1, -1).map(({ x }) => x);
     return { ...ends, firstRank: first + 1, xs, label: size && { ...size, rank: (first + last) / 2 } };
   });
   const centres = new Map(tiers.flat().map((card) => [card, graph.node(String(card)).x!]));
-  const width = Math.max(graph.graph().width!, ...courses.flatMap(({ xs }) => xs.map((x) => x + 8)));
-  return { centres, courses, width, cardWidth };
+  const width = Math.max(graph.graph().width!, ...routes.flatMap(({ xs }) => xs.map((x) => x + 8)));
+  return { centres, routes, width, cardWidth };
 }
 
 /**
@@ -115,7 +115,7 @@ export function singleColumnOf(
   const least = Math.max(CARD.narrowest, ...spans.filter(isStraight).map(({ size }) => size?.width ?? 0));
   const cardWidth = Math.max(Math.min(room - tracks, CARD.widest), least);
   let width = cardWidth + TRACK_GAP;
-  const courses = spans.map((span): ArrowRoute => {
+  const routes = spans.map((span): ArrowRoute => {
     const { arrow, first, last, size } = span;
     const x = isStraight(span) ? cardWidth / 2 : width + trackWidthOf(span) / 2;
     width += trackWidthOf(span);
@@ -129,5 +129,5 @@ export function singleColumnOf(
       label: size && { ...size, rank: first + last },
     };
   });
-  return { centres: new Map(cards.map((card) => [card, cardWidth / 2])), courses, width, cardWidth };
+  return { centres: new Map(cards.map((card) => [card, cardWidth / 2])), routes, width, cardWidth };
 }

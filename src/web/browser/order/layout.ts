@@ -181,7 +181,7 @@ export class GraphLayout {
     const between = this.#rank - 1;
     if (this.#passing(between).length > 0) {
       const top = this.#lastBottom + this.#bendBelow(between - 1);
-      const isLabelled = this.columns.courses.some(({ label }) => label?.rank === between);
+      const isLabelled = this.columns.routes.some(({ label }) => label?.rank === between);
       const from = Math.max(this.height - (isLabelled ? 0 : PADDING), top);
       const bottom = from + this.#addLabels(between, from, 0);
       this.straights.set(between, { top, bottom });
@@ -199,7 +199,7 @@ export class GraphLayout {
 
   /** Places the labels of a rank, and returns its height. */
   #addLabels(rank: number, top: number, least: number): number {
-    const here = this.columns.courses.filter(({ label }) => label?.rank === rank);
+    const here = this.columns.routes.filter(({ label }) => label?.rank === rank);
     const room = Math.max(least, ...here.map(({ label }) => label!.height));
     for (const { arrow, label, xs, firstRank } of here) {
       const { width, height } = label!;
@@ -224,8 +224,8 @@ export class GraphLayout {
 
   /** The further an arrow moves sideways after a rank, the more height it needs to be told from its neighbours. */
   #bendBelow(rank: number): number {
-    const { courses, centres } = this.columns;
-    const shifts = courses.map(({ upper, lower, xs, firstRank }) => {
+    const { routes, centres } = this.columns;
+    const shifts = routes.map(({ upper, lower, xs, firstRank }) => {
       const [from, to] = [centres.get(upper)!, ...xs, centres.get(lower)!].slice(Math.max(rank - firstRank + 1, 0));
       return rank + 1 < firstRank || to === undefined ? 0 : Math.abs(to - from!);
     });
@@ -233,7 +233,7 @@ export class GraphLayout {
   }
 
   #passing(rank: number): number[] {
-    return this.columns.courses.flatMap(({ xs, firstRank }) => xs[rank - firstRank] ?? []);
+    return this.columns.routes.flatMap(({ xs, firstRank }) => xs[rank - firstRank] ?? []);
   }
 
   #takenAt(rank: number, cards: readonly number[] = []): Interval[] {
@@ -243,7 +243,7 @@ export class GraphLayout {
     });
     return [
       ...cards.map((card) => around(this.columns.centres.get(card)!, this.#cardWidth)),
-      ...this.columns.courses.flatMap(({ xs, firstRank, label }) => {
+      ...this.columns.routes.flatMap(({ xs, firstRank, label }) => {
         const x = xs[rank - firstRank];
         return x === undefined ? [] : around(x, label?.rank === rank ? label.width : 0);
       }),

@@ -56,7 +56,10 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
   );
   const faults = findings.filter((one) => one.picture === picture.id && one.isFault);
   const state: OrderState = {
-    ...{ graphIndex, findings, route, selected },
+    graphIndex,
+    findings,
+    route,
+    selected,
     lit: finding && new Set([...finding.cards, selected ?? -1]),
     flagged: new Set(
       finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.ancestryOf(card))),
