@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { build, transform } from 'esbuild';
 import { pagePlugin } from './bundle-page.js';
@@ -35,17 +36,19 @@ function buildWith({ define, ...options }) {
 
 /** Bundles the command line into one readable script, `tideway.cjs`. */
 export async function bundle(outdir) {
-  const outfile = `${outdir}/tideway.cjs`;
+  const [outfile, blank] = [`${outdir}/tideway.cjs`, 'the digest of this build'];
   const result = await buildWith({
     entryPoints: ['src/cli/main.ts'],
     outfile,
     format: 'cjs',
-    define: { 'import.meta.url': 'undefined' },
+    define: { 'import.meta.url': 'undefined', BUILD_DIGEST: JSON.stringify(blank) },
     banner: { js: '#!/usr/bin/env node' },
   });
   // One character beyond ASCII doubles the script's memory. esbuild leaves some, in comments and regular expressions.
   const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[^\0-\x7f]/g, escape));
+  const script = readFileSync(outfile, 'utf8').replace(/[^\0-\x7f]/g, escape);
+  // A result that one build has stored must be a miss for any other.
+  writeFileSync(outfile, script.replaceAll(blank, createHash('sha256').update(script).digest('hex')));
   chmodSync(outfile, 0o755);
   return result;
 }

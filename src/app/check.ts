@@ -1,4 +1,4 @@
-import { checkTree } from '../check/check.ts';
+import { checkTree, type CheckTreeOptions } from '../check/check.ts';
 import { changesOf } from '../check/fixes/field-changes.ts';
 import { mistakesIn } from '../check/mistakes/mistakes.ts';
 import type { Surroundings } from '../check/mistakes/not-on-cluster.ts';
@@ -26,6 +26,7 @@ import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
 import { draftOf, editableFolders, type OpenFile } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
+import { checkUnlessStored } from './stored-results.ts';
 import { notDeployedNote, withIgnoreAdvice, withoutInvalidSamples } from './stray-inputs.ts';
 
 export interface DeployerChoice {
@@ -50,6 +51,11 @@ export interface CheckPathsOptions extends InputChoices {
   readonly updateBaseline?: boolean;
   readonly wait: boolean;
   readonly waitForJobs?: boolean;
+  /**
+   * A digest of the running program. With it, a review keeps the results of untouched entry points in the cache, and
+   * those that it finds there have no graphs.
+   */
+  readonly build?: string;
 }
 
 /** What `check` loads: the paths, or with none the targets. */
@@ -98,19 +104,20 @@ async function loadAndCheck(named: readonly string[], given: CheckPathsOptions):
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
     const notDeployed = earlier && !phase ? notDeployedNote(input, inputs) : undefined;
+    const checking: CheckTreeOptions = {
+      rules: [...shippedRules(), ...config.rules],
+      settings: withOptions(input.settings, given),
+      phases: notDeployed ? ['install', 'teardown'] : phase && [phase],
+      accept: renamed.accept(config.accept),
+      severity: config.severity,
+      before: earlier && formerTreeOf(input, earlier),
+      snapshot: input.snapshot,
+      surroundings: input.snapshot && surroundingsOf(input, inputs),
+      baseline,
+      mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
+    };
     const result = withIgnoreAdvice(input, () =>
-      checkTree(input.root, {
-        rules: [...shippedRules(), ...config.rules],
-        settings: withOptions(input.settings, given),
-        phases: notDeployed ? ['install', 'teardown'] : phase && [phase],
-        accept: renamed.accept(config.accept),
-        severity: config.severity,
-        before: earlier && formerTreeOf(input, earlier),
-        snapshot: input.snapshot,
-        surroundings: input.snapshot && surroundingsOf(input, inputs),
-        baseline,
-        mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
-      }),
+      given.build ? checkUnlessStored(input, checking, given.build) : checkTree(input.root, checking),
     );
     const warnings = [...messages.warnings, ...result.warnings];
     const found = {

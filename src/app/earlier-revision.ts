@@ -68,7 +68,7 @@ export async function loadEarlierRevision(
   return { inputs, formers, changedFiles };
 }
 
-function filesOfInput({ entries }: Input): string[] {
+export function filesOfInput({ entries }: Input): string[] {
   return entries.flatMap(({ marker, files, nodes }) => [marker, ...files, ...filesOf(nodes)]);
 }
 

@@ -5,7 +5,6 @@ import type { Stack } from '../../model/stack.ts';
 
 /** Whether two trees differ in nothing but the lines of their objects. */
 export function isSameTree(one: Stack, other: Stack): boolean {
-  const settingsOf = (stack: Stack): object => ({ ...stack, objects: 0, children: 0, owner: stack.owner?.key });
   return (
     areAlike(one.objects, other.objects, isSameObject) &&
     areAlike(one.children, other.children, isSameTree) &&
@@ -13,10 +12,22 @@ export function isSameTree(one: Stack, other: Stack): boolean {
   );
 }
 
-/** Its other fields follow from these. */
+/** Returns a text that two trees share only if `isSameTree` holds of them. */
+export function textOfTree(stack: Stack): string {
+  const objects = stack.objects.map((one) => [FIELDS.map((field) => one[field]), one.origin.file, one.body]);
+  return `[${toJsonText([settingsOf(stack), objects])},[${stack.children.map(textOfTree).join()}]]`;
+}
+
+function settingsOf(stack: Stack): object {
+  return { ...stack, objects: 0, children: 0, owner: stack.owner?.key };
+}
+
+/** An object's other fields follow from these and its body. */
+const FIELDS = ['key', 'home', 'template', 'step'] as const;
+
 function isSameObject(one: KubeObject, other: KubeObject): boolean {
   return (
-    (['key', 'home', 'template', 'step'] as const).every((field) => one[field] === other[field]) &&
+    FIELDS.every((field) => one[field] === other[field]) &&
     one.origin.file === other.origin.file &&
     (one.body === other.body || toJsonText(one.body) === toJsonText(other.body))
   );

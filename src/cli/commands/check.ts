@@ -32,6 +32,9 @@ interface Flags extends CheckPathsOptions, ReportFlag {
 /** A terminal, or with neither field a file. */
 type Stream = Partial<Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>>;
 
+/** The bundler defines it. */
+declare const BUILD_DIGEST: string | undefined;
+
 const NARROWEST = 60;
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
@@ -45,7 +48,9 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   if (flags.fix && (updateBaseline || paths.includes(STANDARD_INPUT)))
     throw new InputError('--fix edits files, so it takes neither standard input nor --update-baseline');
   const onFetched = flags.fetch ? printFetched : undefined;
-  const review = await (flags.fix ? fixAndCheck : checkPaths)(paths, { ...flags, onFetched });
+  // A report draws the graphs, which a stored result lacks.
+  const build = typeof BUILD_DIGEST === 'string' && !report ? BUILD_DIGEST : undefined;
+  const review = await (flags.fix ? fixAndCheck : checkPaths)(paths, { ...flags, onFetched, build });
 
   if (updateBaseline) {
     const known = knownFaultsOf([...review.findings.filter(isOpen), ...review.folded]);

@@ -1,15 +1,13 @@
 // Describes a path that a manifest or a kustomization names, and that is not there.
-import { readdirSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Defect } from '../../model/defect.ts';
 import { pathOfText } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
-import { attempt } from '../../model/problem.ts';
 import { nearestTo } from '../../model/spelling.ts';
 import { InvalidSource } from '../result/result.ts';
 import { parseDocuments } from '../yaml/documents.ts';
 import { leadsOut, type Folder } from '../files/confine.ts';
-import { ancestorsOf, kindOfPath, readText } from '../files/files.ts';
+import { ancestorsOf, kindOfPath, namesIn, readText } from '../files/files.ts';
 
 /** `missing` is where `written` leads. */
 export function missingPath(written: string, missing: Folder, origin?: Origin): Defect {
@@ -48,7 +46,7 @@ function meantBy(written: string, { path, repository }: Folder): string | undefi
   const first = ancestorsOf(path).findLast((step) => !kindOfPath(step));
   if (first === undefined || leadsOut(repository, dirname(first))) return undefined;
   const [folder, wrong, rest] = [dirname(first), basename(first), relative(first, path)];
-  const names = (attempt(() => readdirSync(folder)) ?? []).filter(
+  const names = namesIn(folder).filter(
     (name) => kindOfPath(join(folder, name, rest)) && !leadsOut(repository, join(folder, name, rest)),
   );
   const right = nearestTo(wrong, names);

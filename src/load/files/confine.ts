@@ -6,6 +6,7 @@ import { attempt } from '../../model/problem.ts';
 import { programPath } from '../programs/run-program.ts';
 import { InvalidSource } from '../result/result.ts';
 import { ancestorsOf, checkoutOf, isInside, kindOfPath, realPathOf, relativePath, resolveLinks } from './files.ts';
+import { heldAt } from './held-files.ts';
 
 /** Whether `..` or a link leads a path out of its repository's files. */
 export function leadsOut(repository: string, path: string): boolean {
@@ -54,7 +55,7 @@ const LONGEST_GIT_RUN = 10_000;
  * it. A link that git ignores cannot have come with a commit, so it may lead anywhere.
  */
 export function isEscapingLink(path: string, roots: readonly string[]): boolean {
-  if (!attempt(() => lstatSync(path).isSymbolicLink())) return false;
+  if (heldAt(path) || !attempt(() => lstatSync(path).isSymbolicLink())) return false;
   const link = join(realPathOf(dirname(path)), basename(path));
   const checkout = checkoutOf(dirname(link));
   const bounds = [...(checkout ? [checkout] : []), ...roots.map(realPathOf).filter((root) => isInside(root, link))];

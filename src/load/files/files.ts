@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync, statSync, type Dirent } from 'node:fs';
 import { devNull } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { attempt, messageOf } from '../../model/problem.ts';
 import { UnreadSource, type LoadMessages } from '../result/result.ts';
 import { remembered } from '../memo/remembered.ts';
+import { heldAt, type Held } from './held-files.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
@@ -35,21 +36,24 @@ export function isInside(folder: string, path: string): boolean {
 const statsOf = remembered((path) => attempt(() => statSync(path, { throwIfNoEntry: false })));
 
 /** Resolves symlinks. Throws if nothing is there. */
-export const resolveLinks = remembered((path) => realpathSync.native(path));
+export const resolveLinks = remembered((path) => (heldAt(path) ? resolve(path) : realpathSync.native(path)));
 
 export function kindOfPath(path: string): 'file' | 'folder' | undefined {
+  const held = heldAt(path);
+  if (held !== undefined) return held ? (Buffer.isBuffer(held) ? 'file' : 'folder') : undefined;
   const stats = statsOf(path);
   return stats && (stats.isDirectory() ? 'folder' : 'file');
 }
 
 /** Whether it is a file on a disk, and not a folder, a pipe or a device. */
 export function isRegularFile(path: string): boolean {
-  return statsOf(path)?.isFile() ?? false;
+  return Buffer.isBuffer(heldAt(path)) || (statsOf(path)?.isFile() ?? false);
 }
 
 /** Resolves symlinks. The part of the path that does not exist is left as written. */
 export function realPathOf(path: string): string {
   if (dirname(path) === path) return path;
+  if (heldAt(path)) return resolve(path);
   return attempt(() => realpathSync(path)) ?? join(realPathOf(dirname(path)), basename(path));
 }
 
@@ -57,11 +61,19 @@ export function realPathOf(path: string): string {
 const pipes = new Map<string, Buffer>();
 
 export const readBytes = remembered((path): Buffer => {
+  const held = heldAt(path);
+  if (held) return heldContent(held);
   const stats = statsOf(path) ?? statSync(path);
   if (stats.isCharacterDevice() && path !== devNull) throw new Error('it is a device, and a file is needed');
   if (stats.size > LARGEST_FILE) throw new Error(TOO_LARGE);
   return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
 });
+
+function heldContent(held: Held): Buffer {
+  if (!Buffer.isBuffer(held)) throw new Error(CAUSES.EISDIR);
+  if (held.length > LARGEST_FILE) throw new Error(TOO_LARGE);
+  return held;
+}
 
 export function readText(path: string, messages?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
@@ -103,6 +115,24 @@ export function whyUnreadable(error: unknown): string {
   return CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
 }
 
+/** The entries of a folder, in name order. Throws if it cannot be listed. */
+const entriesIn = remembered((folder): readonly { readonly name: string; readonly isFolder: boolean }[] => {
+  const held = heldAt(folder);
+  const isFolderAt = (name: string): boolean => kindOfPath(join(folder, name)) === 'folder';
+  const isFolder = (entry: Dirent): boolean =>
+    entry.isDirectory() || (entry.isSymbolicLink() && isFolderAt(entry.name));
+  const entries =
+    held && !Buffer.isBuffer(held)
+      ? held.map((name) => ({ name, isFolder: isFolderAt(name) }))
+      : readdirSync(folder, { withFileTypes: true }).map((entry) => ({ name: entry.name, isFolder: isFolder(entry) }));
+  return entries.sort((a, b) => compareText(a.name, b.name));
+});
+
+/** The names in a folder, in order. There are none if it cannot be listed. */
+export function namesIn(folder: string): string[] {
+  return attempt(() => entriesIn(folder))?.map(({ name }) => name) ?? [];
+}
+
 interface WalkOptions {
   readonly messages?: LoadMessages;
   readonly enter?: (folder: string) => boolean;
@@ -119,11 +149,10 @@ export function filesUnder(folder: string, options: WalkOptions = {}): string[] 
     try {
       // Links can lead in a circle.
       if (seen.size === seen.add(resolveLinks(current)).size) return;
-      const entries = readdirSync(current, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
-      for (const entry of entries) {
+      for (const entry of entriesIn(current)) {
         if (skip(entry.name)) continue;
         const path = join(current, entry.name);
-        if (!entry.isDirectory() && !(entry.isSymbolicLink() && kindOfPath(path) === 'folder')) files.push(path);
+        if (!entry.isFolder) files.push(path);
         else if (enter(path)) walk(path);
       }
     } catch (error) {

@@ -2,8 +2,9 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { InputError } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
 import { ancestorsOf, checkoutOf, commonFolder, isInside, kindOfPath } from '../files/files.ts';
+import { holdingFiles } from '../files/held-files.ts';
 import { UnreadSource } from '../result/result.ts';
-import { commitOf, exportCommit } from './commands.ts';
+import { commitOf, filesOfCommit, writeCommittedFiles, type CommittedFile } from './commands.ts';
 
 /** A copy of another revision of the user's files, as `--against` names it. */
 export interface BaseRevision {
@@ -36,11 +37,22 @@ export async function withBaseRevision<T>(
   if (!original) throw new InputError(`${ref} is not a folder, and the input is not in a git checkout`);
   if (!commit) throw new InputError(`${ref} is neither a folder nor a revision that git knows; has it been fetched?`);
   return inTemporaryFolder(async (folder) => {
-    await exportCommit(join(original, '.git'), commit, folder).catch((error: unknown) => {
+    const read = async (): Promise<CommittedFile[] | undefined> => {
+      const files = await filesOfCommit(join(original, '.git'), commit);
+      return canBeHeld(files, folder) ? files : void writeCommittedFiles(files, folder);
+    };
+    const held = await read().catch((error: unknown) => {
       throw error instanceof UnreadSource ? new InputError(`${ref} cannot be read: ${error.message}`) : error;
     });
-    return work({ folder, original, commit });
+    const run = (): Promise<T> => work({ folder, original, commit });
+    return held ? holdingFiles(folder, held, () => writeCommittedFiles(held, folder), run) : run();
   });
+}
+
+/** Links, names such as `..` and a disk that ignores the case of names are left to the file system. */
+function canBeHeld(files: readonly CommittedFile[], folder: string): boolean {
+  const ignoresCase = kindOfPath(join(dirname(folder), basename(folder).toUpperCase())) !== undefined;
+  return !ignoresCase && files.every(({ name, isLink }) => !isLink && !/(^|\/)\.{0,2}(\/|$)|\\/.test(name));
 }
 
 /** A copy may be of the very path that was given, or of a folder above it, such as the whole repository. */

@@ -1,20 +1,15 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname } from 'node:path';
 import pLimit from 'p-limit';
-import { cached, compareText } from '../../model/collections.ts';
+import { compareText } from '../../model/collections.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { cachePath, inTemporaryFolder } from '../files/cache.ts';
+import { cachePath, digestOfContent, inTemporaryFolder, readFromCache, writeToCache } from '../files/cache.ts';
 import { writeInside } from '../files/confine.ts';
-import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
+import { readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
 import { sourceMissing } from '../result/result.ts';
 import { identityOfProgram } from './program-identity.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
-/** The releases of one chart share its files' buffers. */
-const digests = new WeakMap<Buffer, string>();
 
 /**
  * The files that one run of Helm or Kustomize may see. The program runs on a copy of them, so it can neither write to
@@ -61,10 +56,11 @@ export class Sandbox {
     const identity = mayCache ? await this.#context.once(['program', program], () => identityOfProgram(program)) : '';
     const contents = [...this.contents]
       .sort(([a], [b]) => compareText(a, b))
-      .map(([name, content]) => [name, digestOf(content)]);
+      .map(([name, content]) => [name, digestOfContent(content)]);
     const cacheFile = cachePath('rendered', [JSON.stringify([program, identity, args, contents])]);
     return this.#context.once(['render', cacheFile], async () => {
-      if (mayCache && kindOfPath(cacheFile)) return readFileSync(cacheFile, 'utf8');
+      const known = mayCache ? readFromCache(cacheFile) : undefined;
+      if (known !== undefined) return known;
       const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
       if (mayCache) writeToCache(cacheFile, output);
       return output.toString();
@@ -76,21 +72,5 @@ export class Sandbox {
       for (const [name, content] of this.contents) writeInside(folder, name, content);
       return work(folder);
     });
-  }
-}
-
-function digestOf(content: Buffer): string {
-  return cached(digests, content, () => createHash('sha256').update(content).digest('base64'));
-}
-
-function writeToCache(cacheFile: string, output: Buffer): void {
-  try {
-    // Output may hold Secrets, and another run may be reading.
-    mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
-    const draft = `${cacheFile}.${randomUUID()}`;
-    writeFileSync(draft, output, { mode: 0o600 });
-    renameSync(draft, cacheFile);
-  } catch {
-    // A cache that cannot be written only makes the next run slower.
   }
 }

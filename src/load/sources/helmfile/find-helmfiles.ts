@@ -1,8 +1,5 @@
-import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { compareText } from '../../../model/collections.ts';
-import { attempt } from '../../../model/problem.ts';
-import { isRegularFile, kindOfPath, readText } from '../../files/files.ts';
+import { isRegularFile, kindOfPath, namesIn, readText } from '../../files/files.ts';
 
 const HELMFILE_FOLDER = 'helmfile.d';
 const DEFAULT_NAME = /^helmfile\.ya?ml(\.gotmpl)?$/;
@@ -23,7 +20,7 @@ export function isHelmfile(path: string): boolean {
 
 /** What helmfile would read if it were run in the folder. */
 export function helmfilesIn(folder: string): string[] {
-  const paths = (attempt(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  const paths = namesIn(folder).map((name) => join(folder, name));
   return paths.filter((path) => hasHelmfileName(path) && isHelmfile(path));
 }
 
@@ -40,6 +37,6 @@ export function helmfileWith(file: string): string | undefined {
 /** The files that a path stands for: itself, or those directly in a folder. */
 export function stateFilesAt(path: string): string[] {
   if (kindOfPath(path) !== 'folder') return [path];
-  const names = (attempt(() => readdirSync(path)) ?? []).filter((name) => STATE_FILE.test(name));
-  return names.sort(compareText).map((name) => join(path, name));
+  const names = namesIn(path).filter((name) => STATE_FILE.test(name));
+  return names.map((name) => join(path, name));
 }

@@ -1,13 +1,10 @@
-import { readdirSync } from 'node:fs';
 import { isAbsolute, join, parse, resolve, sep } from 'node:path';
-import { compareText } from '../../../model/collections.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import type { Origin } from '../../../model/object.ts';
-import { attempt } from '../../../model/problem.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { missingPath } from '../../context/missing-path.ts';
 import { leadsOut } from '../../files/confine.ts';
-import { kindOfPath, readText } from '../../files/files.ts';
+import { kindOfPath, namesIn, readText } from '../../files/files.ts';
 import { matchesName } from '../../files/globs.ts';
 import { printableUrl } from '../../remote/remote.ts';
 import { templateLines } from '../../render/helm/template-lines.ts';
@@ -80,9 +77,8 @@ function expand(path: string): string[] {
   if (!/[*?[]/.test(path) || kindOfPath(path)) return kindOfPath(path) ? [path] : [];
   const { root } = parse(path);
   const matches = (folder: string, step: string): string[] =>
-    (attempt(() => readdirSync(folder)) ?? [])
+    namesIn(folder)
       .filter((name) => matchesName(step, name))
-      .sort(compareText)
       .map((name) => join(folder, name));
   const steps = path.slice(root.length).split(sep);
   return steps.reduce((folders, step) => folders.flatMap((folder) => matches(folder, step)), [root]);

@@ -8,6 +8,9 @@ const LITERAL = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
 const TOKEN = new RegExp(`/\\*[^]*?\\*/|${LITERAL}|'(?:[^'\\\\\\n]|\\\\.)*'|\\}\\}|[.$]?[\\p{L}_][\\p{L}\\d_]*`, 'gu');
 const ARGUMENT = new RegExp(`\\s+(?:(${LITERAL})|\\(\\s*(${LITERAL})\\s*\\))`, 'y');
 const OUTWARD = new Set(['fetchSecretValue', 'expandSecretRefs', 'getHostByName']);
+const OFF_IN_HELMFILE = new Set(['exec', 'envExec', 'readFile', 'readDir', 'readDirEntries']);
+/** What follows one of these may never be evaluated. */
+const MAY_SKIP = new Set(['if', 'with', 'range', 'define', 'block', 'and', 'or']);
 
 interface Word {
   readonly name: string;
@@ -41,12 +44,22 @@ export function withFilesRead(text: string, read: (name: string) => string | und
   }, text);
 }
 
-/** Finds a call that may reach beyond the files. A `tpl` of a computed text counts, since that text could hold any. */
-export function findSwitchedOff(text: string): { name: string; line: number } | undefined {
+/**
+ * Finds a call that may reach beyond the files. A `tpl` of a computed text counts, since that text could hold any. In a
+ * text that `isRun`, so does a call that helmfile is sure to reach and refuse: each refusal would cost a run of its own.
+ */
+export function findSwitchedOff(text: string, isRun = false): { name: string; line: number } | undefined {
+  let isReached = isRun;
   for (const { name, start, argument } of wordsIn(text)) {
+    if (MAY_SKIP.has(name)) isReached = false;
     const inner =
-      name !== 'tpl' ? undefined : argument === undefined ? 'tpl on a computed text' : findSwitchedOff(argument)?.name;
-    if (inner || OUTWARD.has(name)) return { name: inner ?? name, line: lineBreaksIn(text, start) + 1 };
+      name !== 'tpl'
+        ? undefined
+        : argument === undefined
+          ? 'tpl on a computed text'
+          : findSwitchedOff(argument, isReached)?.name;
+    if (inner || OUTWARD.has(name) || (isReached && OFF_IN_HELMFILE.has(name)))
+      return { name: inner ?? name, line: lineBreaksIn(text, start) + 1 };
   }
   return undefined;
 }

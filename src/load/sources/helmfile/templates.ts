@@ -1,11 +1,12 @@
 // Has the user's helmfile program render templates. It is given each text and its data, and never the helmfile itself,
 // since even `helmfile build` runs that file's hooks and the program that its `helmBinary` names.
-import { readdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { cached } from '../../../model/collections.ts';
 import { toYamlText, valueAt, type JsonObject } from '../../../model/json.ts';
 import { attempt } from '../../../model/problem.ts';
 import type { LoadContext } from '../../context/load-context.ts';
+import { namesIn } from '../../files/files.ts';
+import { putOnDisk } from '../../files/held-files.ts';
 import { ProgramFailure, programPath, runProgram } from '../../programs/run-program.ts';
 import { lineBreaksIn } from '../../yaml/field-lines.ts';
 import { failed, located, unsupported, type HelmfileFault } from './fault.ts';
@@ -50,9 +51,9 @@ export class Templates {
   #withoutCommands(template: Template): Template {
     const { folder, originOf } = template;
     const text = withFilesRead(template.text, (name) => this.#readFile(folder, name));
-    const own = findSwitchedOff(text);
+    const own = findSwitchedOff(text, true);
     if (own) throw switchedOff(own.name, originOf, own.line);
-    for (const name of (attempt(() => readdirSync(folder)) ?? []).filter((each) => HELPER.test(each))) {
+    for (const name of namesIn(folder).filter((each) => HELPER.test(each))) {
       const helper = this.#readFile(folder, name);
       if (helper === undefined) throw failed(originOf(1), `its helper ${name} is not a file of its repository`);
       const found = findSwitchedOff(helper);
@@ -91,6 +92,7 @@ export class Templates {
       return `- {chart: a/b, name: "${index}-{{ ${rendered} | b64enc }}"}`;
     });
     const args = ['--file=-', '--environment=default', 'list', '--skip-charts', '--output=json'];
+    putOnDisk(templates[0]!.folder);
     const output = await runProgram(programPath('helmfile'), [`--helm-binary=${programPath('helm')}`, ...args], {
       cwd: templates[0]!.folder,
       input: ['releases:', ...releases, ''].join('\n'),
