@@ -12,6 +12,7 @@ import type { StackId } from '../model/stack.ts';
 import { Progress } from '../prove/progress.ts';
 import { podsAdmitted } from '../readiness/pods.ts';
 import { passes, ready, waiting, type Readiness } from '../readiness/readiness.ts';
+import { isUnread } from '../revision/entries-of-stack.ts';
 import { ownerOf } from '../revision/entry.ts';
 import { isOwnedByStack } from '../revision/ownership.ts';
 import { writePolicyOf } from '../revision/source-policies.ts';
@@ -222,6 +223,8 @@ interface Observation extends Pick<ObjectStatus, 'state' | 'reason' | 'error'> {
 }
 
 const UNREADABLE = 'the cluster did not let Tideway read it';
+/** It holds nothing up, but nothing is known of its objects. */
+const UNREAD_SOURCE = { state: 'unverified', reason: 'it was left out, or its source was not read' } as const;
 
 function removalEventsOf(
   { id, found, revision }: PreparedRun,
@@ -268,8 +271,7 @@ function observeApplied(facts: StackFacts, lifecycle: ObjectLifecycle, place: nu
     const entry = { reconciled: true, ready: recorded.ready ?? seen.since ?? now, unverified };
     return {
       lifecycle,
-      state: seen.state,
-      reason: unverified,
+      ...(isUnread(prepared.revision.entries[place]!) ? UNREAD_SOURCE : { state: seen.state, reason: unverified }),
       entry,
       events: [lifecycle.applied, lifecycle.admitted, lifecycle.ready],
     };

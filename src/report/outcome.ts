@@ -28,7 +28,7 @@ const WHY: Readonly<Record<UnappliedReason, string>> = {
   aggregated: 'Kubernetes aggregates it',
   ignored: 'its Application or Kustomization says to ignore it',
   'not-updated': 'it is not written',
-  unread: 'its source was not read',
+  unread: 'it was left out, or its source was not read',
   mutated: 'the server or a webhook changes it',
 };
 

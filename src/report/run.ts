@@ -36,14 +36,15 @@ const CURES: Readonly<Record<Cure, string>> = {
   'no-wait': 'Every object can be written if none is waited for: pass --no-wait.',
 };
 
-export function refusalLines({ phase, loops, cures }: Deadlocked, colours: Colours): string[] {
+/** `lacking` are the cures for which the command has no flag. */
+export function refusalLines({ phase, loops, cures }: Deadlocked, colours: Colours, lacking: Cure[] = []): string[] {
   const findings = loops.flatMap((loop) => [
     `${colours.red('deadlock')}: ${phase} cannot finish under Tideway`,
     '',
     ...chainLines(loop, loop.length > 1, colours),
     '',
   ]);
-  return [...findings, ...cures.map((cure) => CURES[cure])];
+  return [...findings, ...cures.filter((cure) => !lacking.includes(cure)).map((cure) => CURES[cure])];
 }
 
 export function refusalJson({ phase, loops }: Deadlocked): unknown[] {

@@ -38,7 +38,7 @@ export function testsJson(
 
 export function testLines({ prepared, walk }: RunOutcome, tests: readonly TestResult[], colours: Colours): string[] {
   const subject = `Revision ${prepared.revision.number} of ${prepared.id.name}`;
-  if (tests.length === 0 && walk.isComplete) return [`${subject} has no tests in its ledger.`];
+  if (tests.length === 0 && walk.isComplete) return [`${subject} records no tests.`];
   const rows = tests.flatMap(({ object, result, log }) => [
     `${(result === 'passed' ? colours.green : colours.red)(result.replace('-', ' ').padEnd(10))} ${plain(fullNameOf(object))}`,
     ...(log ? logLines(log) : []),

@@ -77,8 +77,9 @@ describe.concurrent('under --follow', () => {
       repository(kustomization(stack, { prune: true, suspend }), [configMap('settings', {}, { key })]);
     await stack.apply(source(false, 'first'), ...FLAGS);
     expect(await stack.apply(source(true, 'second'), ...FLAGS)).toMatchObject(
-      failing(0, 'stdout', /Kustomization \S*app: its source was not read/),
+      failing(0, 'stdout', /Kustomization \S*app: .*its source was not read/),
     );
+    expect((await stack.run('status')).stdout).toMatch(/Kustomization \S*app +unverified/);
     expect(await stack.apply(repository(undefined, []), ...FLAGS)).toMatchObject({ code: 0 });
     expect(await stack.apply([configMap('later')], '--yes')).toMatchObject({ code: 0 });
     await stack.run('delete', '--yes');

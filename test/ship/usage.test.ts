@@ -54,3 +54,8 @@ test('a version beside a local chart is named as unused', async () => {
   const { input } = await loadDesired(options, 'declared');
   expect(loadWarnings(input.messages)).toEqual([expect.stringContaining('--version is for a remote chart')]);
 });
+
+test('a rehearsal that deadlocks suggests only flags that rehearse has', async () => {
+  const { stdout } = await tideway(['rehearse', 'examples/hello/app.yaml']);
+  expect(stdout.match(/--[a-z-]+/g)).toEqual(['--order']);
+});

@@ -44,7 +44,8 @@ export function run(flags: ConnectionOptions & ExperimentFlags): Promise<number>
     return (result.stoppedBy ?? result.leftBehind) ? 1 : 0;
   }).catch((error) => {
     if (!(error instanceof Deadlocked)) throw error;
-    console.error([...refusalLines(error, coloursFor(process.stderr)), 'Nothing was changed.'].join('\n'));
+    const lines = refusalLines(error, coloursFor(process.stderr), ['order-needs', 'no-wait']);
+    console.error([...lines, 'Nothing was changed.'].join('\n'));
     return 1;
   });
 }

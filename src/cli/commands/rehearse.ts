@@ -51,5 +51,5 @@ function rehearsalLines({ outcomes, refusal, hasFinished }: Rehearsal, colours: 
     '',
   ]);
   const verdict = hasFinished ? colours.green('Every phase finished.') : colours.red('The rehearsal did not finish.');
-  return [...phases, ...(refusal ? refusalLines(refusal, colours) : []), verdict];
+  return [...phases, ...(refusal ? refusalLines(refusal, colours, ['no-wait']) : []), verdict];
 }

@@ -122,6 +122,8 @@ interface Display {
 /** Progress on standard error: a frame that is redrawn on a terminal, and a line for each event elsewhere. */
 async function openDisplay(): Promise<Display> {
   const { stderr } = process;
+  // A run must not stop half-way because a reader of its progress, such as `head`, has left.
+  stderr.on('error', () => {});
   const colours = coloursFor(stderr);
   const start = Date.now();
   if (!stderr.isTTY || process.env.TERM === 'dumb') {

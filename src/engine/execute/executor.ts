@@ -7,6 +7,7 @@ import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome } from '../../model/stack.ts';
 import { passes, type Readiness } from '../../readiness/readiness.ts';
+import { isUnread } from '../../revision/entries-of-stack.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { isTask, withRunProgress } from '../../revision/task-runs.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
@@ -143,6 +144,7 @@ export class Executor {
     const { state, reason } = (await this.#readinessWaits.get(lifecycle)?.ready) ?? {};
     const isNew = context.stateOf(lifecycle).ready === undefined;
     if (isNew) context.record(lifecycle, { ready: context.now(), unawaited: undefined });
+    if (isUnread(context.entryOf(lifecycle))) return;
     if (isNew && (reason === undefined || !context.services.readiness.isInstant(lifecycle.object))) {
       context.report('ready', lifecycle.object, reason, state === 'unverified' ? state : undefined);
     }
