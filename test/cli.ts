@@ -3,7 +3,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { afterAll, inject } from 'vitest';
+import { afterAll, expect, inject, vi } from 'vitest';
 
 const scratch = mkdtempSync(join(tmpdir(), 'tideway-test-'));
 const running = new Set<ChildProcess>();
@@ -13,6 +13,10 @@ afterAll(() => {
 });
 
 export const PROGRAM = inject('program');
+
+/** A timeout that expires when the test says so, with `timedOutAt`. A short one would race with a busy machine. */
+export const HELD_TIMEOUT = '--timeout=1h';
+const EXPIRE_TIMEOUT = new URL('expire-timeout.js', import.meta.url);
 
 interface RunOptions {
   cwd?: string;
@@ -31,7 +35,8 @@ export function startTideway(args: string[], { cwd, env, input = '' }: RunOption
   const own = { NO_COLOR: '1', KUBECONFIG: join(scratch, 'no-kubeconfig'), XDG_CACHE_HOME: join(scratch, 'cache') };
   // Node.js would read those certificates at every start, and no test needs them.
   const inherited = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
-  const child = spawn(process.execPath, [PROGRAM, ...args], { cwd, env: { ...inherited, ...own, ...env } });
+  const preload = args.includes(HELD_TIMEOUT) ? [`--import=${EXPIRE_TIMEOUT}`] : [];
+  const child = spawn(process.execPath, [...preload, PROGRAM, ...args], { cwd, env: { ...inherited, ...own, ...env } });
   const sofar: Outcome = { code: null, stdout: '', stderr: '' };
   running.add(child);
   child.stdout.setEncoding('utf8').on('data', (text) => (sofar.stdout += text));
@@ -48,6 +53,13 @@ export function startTideway(args: string[], { cwd, env, input = '' }: RunOption
 
 export function tideway(args: string[], options?: RunOptions): Promise<Outcome> {
   return startTideway(args, options).finished;
+}
+
+/** Lets the `HELD_TIMEOUT` of a run expire once it has printed all of this progress. */
+export async function timedOutAt(run: ReturnType<typeof startTideway>, ...progress: RegExp[]): Promise<Outcome> {
+  for (const line of progress) await vi.waitFor(() => expect(run.sofar.stderr).toMatch(line), 150_000);
+  run.child.kill('SIGUSR2');
+  return run.finished;
 }
 
 /** A new folder with these files in it. */

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, type TestContext } from 'vitest';
-import { folderWith } from '../cli.ts';
+import { folderWith, HELD_TIMEOUT, timedOutAt } from '../cli.ts';
 import { servingCertificate } from '../control-plane/certificates.ts';
 import { startEgressProxy } from '../control-plane/egress-proxy.ts';
 import { healthy } from '../control-plane/kubelet.ts';
@@ -27,16 +27,18 @@ const claim = object(
 
 describe.concurrent('an upgrade that fails', () => {
   test.for([
-    { image: 'web:crash', timeout: '150s', cause: /pod web-\S+ keeps crashing \(3 restarts\).*CrashLoopBackOff/ },
-    { image: 'web:missing', timeout: '150s', cause: /pod web-\S+ cannot pull web:missing.*manifest unknown/ },
-    { image: 'web:hang', timeout: '8s', cause: /is not Ready after 8.*Deployment \S+web/s },
-  ])('is rolled back, with nothing pruned: $image', async ({ image, timeout, cause }) => {
+    { image: 'web:crash', cause: /pod web-\S+ keeps crashing \(3 restarts\).*CrashLoopBackOff/ },
+    { image: 'web:missing', cause: /pod web-\S+ cannot pull web:missing.*manifest unknown/ },
+    { image: 'web:hang', timesOut: true, cause: /is not Ready after 60m00s.*Deployment \S+web/s },
+  ])('is rolled back, with nothing pruned: $image', async ({ image, timesOut, cause }) => {
     const site = await Site.open();
     await site.deploy([running('web', 'web:1'), configMap('old')]);
     const [old, pods] = [await site.get('ConfigMap', 'old'), await site.podUids()];
 
     const next = [running('web', image), configMap('new'), claim];
-    const { code, stdout } = await site.apply(next, '--rollback-on-failure', '--yes', '--timeout', timeout);
+    const run = site.startApply(next, '--rollback-on-failure', '--yes', HELD_TIMEOUT);
+    const progress = [/applied +ConfigMap \S+new/, /ready +PersistentVolumeClaim/, /waiting +Deployment \S+web/];
+    const { code, stdout } = await (timesOut ? timedOutAt(run, ...progress) : run.finished);
     expect(stdout).toMatch(cause);
     expect(stdout).toContain('Rolled back to revision 1.');
     expect(stdout).not.toContain('pod/web-');

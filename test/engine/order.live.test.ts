@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { HELD_TIMEOUT, timedOutAt } from '../cli.ts';
 import { cluster, freshName } from '../control-plane/live.ts';
 import { LiveStack } from './live-stack.ts';
 import { asYaml, configMap, definition, deployment, GATED, job, object, wave } from './objects.ts';
@@ -135,7 +136,10 @@ describe.concurrent('the order of a run', () => {
     run.child.kill('SIGINT');
     expect(await run.finished).toMatchObject({ code: 1, stdout: expect.stringContaining('interrupted') });
 
-    const { code, stdout, stderr } = await stack.apply(objects, '--timeout', '3s');
+    const { code, stdout, stderr } = await timedOutAt(
+      stack.startApply(objects, HELD_TIMEOUT),
+      /waiting +Deployment \S+api/,
+    );
     expect(code).toBe(1);
     expect(stderr).not.toContain('Lease');
     expect(stdout).toMatch(

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { HELD_TIMEOUT, timedOutAt } from '../cli.ts';
 import { LiveStack } from './live-stack.ts';
 import { configMap, group, service } from './objects.ts';
 
@@ -64,9 +65,10 @@ describe.concurrent('a Service with a readiness expression that is removed', () 
     const stack = await installed();
     await stack.patch('Service', 'legacy', HELD);
     for (const name of ['second', 'third']) {
-      const { code, stdout } = await stack.apply([configMap('first', {}, { name })], '--yes', '--timeout', '4s');
+      const run = stack.startApply([configMap('first', {}, { name })], '--yes', HELD_TIMEOUT);
+      const { code, stdout } = await timedOutAt(run, /waiting +Service \S+legacy/);
       expect(code).toBe(1);
-      expect(stdout).toMatch(/not Ready after 4.0s[^]*finalizer example.com\/hold/);
+      expect(stdout).toMatch(/not Ready after 60m00s[^]*finalizer example.com\/hold/);
     }
     expect(await stack.status()).toMatchObject({ status: 'NotReady', revision: 3 });
 

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { LIVENESS } from '../../src/web/data/live-data.ts';
-import { folderWith, tideway } from '../cli.ts';
+import { folderWith, HELD_TIMEOUT, tideway, timedOutAt } from '../cli.ts';
 import { cliqueHarness } from '../cliques/harness.ts';
 import { clique, EXPLICIT, set } from '../cliques/sets.ts';
 import { runPods } from '../control-plane/kubelet.ts';
@@ -103,7 +103,11 @@ test('a stuck stack shows its root cause first, in the page and in the report, w
   ];
   const [link, { code }] = await Promise.all([
     startUi(namespace),
-    apply(namespace, objects, '--timeout', '2s', '--report', file),
+    timedOutAt(
+      startApply('shop', namespace, objects, HELD_TIMEOUT, '--report', file),
+      /waiting +Deployment \S+web/,
+      /waiting +Deployment \S+api/,
+    ),
   ]);
   expect(code).toBe(1);
   const page = await visit(link);

@@ -272,9 +272,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
 
     test('readiness checks still apply', async () => {
       const stack = await EnoStack.create();
-      const outcome = await stack.converge([configMap('refused', { ...failOpen, ...OPEN }, { 'not a key': 'x' })], {
-        timeout: 3000,
-      });
+      const outcome = await stack.timeOut([configMap('refused', { ...failOpen, ...OPEN }, { 'not a key': 'x' })]);
       expect(outcome).toMatchObject({ result: 'timeout', message: expect.stringContaining('does not exist') });
     });
 
