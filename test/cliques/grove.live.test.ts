@@ -195,7 +195,7 @@ describe.concurrent("Grove's API", () => {
     const kept = s.pods(/^a-/).flatMap(({ metadata, spec }) => [metadata.labels.tier, spec.nodeSelector]);
     expect([kept.filter(Boolean), s.uids(/^x-/)]).toEqual([[], before.slice(2)]);
     await isDeletedWhole(s);
-    expect(s.deletions().slice(2, 4).sort()).toEqual(['x-0-b-0', 'x-1-b-0']);
+    await until(() => expect(s.deletions().slice(2, 4).sort()).toEqual(['x-0-b-0', 'x-1-b-0']));
   });
 
   it('is applied and explained, and an edit that has no effect gets a warning and an Event', async () => {
@@ -242,12 +242,16 @@ it("stands aside for as long as Grove's operator has a Deployment or holds its L
     kind: 'Lease',
     metadata: { name: 'grove-operator-leader-election' },
   };
-  const renewTime = new Date().toISOString().replace('Z', '000Z');
-  await s.apply({ ...lease, spec: { holderIdentity: 'grove', leaseDurationSeconds: 3, renewTime } });
-  await sleep(300);
+  const holdFor = (leaseDurationSeconds: number) => {
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    return s.apply({ ...lease, spec: { holderIdentity: 'grove', leaseDurationSeconds, renewTime } });
+  };
+  await holdFor(600);
+  await sleep(1000);
   await cluster.delete(await addressOf('apps/v1', 'Deployment', s.namespace, 'grove-operator'));
   await sleep(1000);
   expect([s.ids(), writes()]).toEqual([['a-0'], before]);
   expect(before).toBeGreaterThan(0);
+  await holdFor(1);
   await s.up(2);
 });

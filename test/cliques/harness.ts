@@ -17,7 +17,6 @@ const VERSIONS = {
 };
 const typeOf = (kind: string, group: string, apiVersion?: string) =>
   knownType(apiVersion ?? VERSIONS[kind] ?? `${group}/v1alpha1`, kind);
-const PATIENCE = 30_000;
 
 export const isReady = (pod): boolean =>
   pod.status.conditions?.some((c) => c.type === 'Ready' && c.status === 'True') ?? false;
@@ -27,7 +26,7 @@ export const conditionOf = (object, type: string) => object.status?.conditions?.
 /** The hostname without `p-0-`, such as `x-1-c-2`. */
 export const idOf = (pod): string => pod.spec.hostname.replace(/^p-0-/, '');
 
-export const until = <T>(step: () => T | Promise<T>) => eventually(step, PATIENCE);
+export const until = <T>(step: () => T | Promise<T>) => eventually(step);
 
 /** Installs a controller that serves only the sets of one test file. */
 export async function cliqueHarness(group: 'tideway.dev' | 'grove.io' = 'tideway.dev') {

@@ -44,7 +44,7 @@ describe.concurrent('gang termination', () => {
     await until(() => expect(s.deletions().length).toBeGreaterThan(1));
     expect(Date.now() - lost).toBeGreaterThanOrEqual(2000);
     await replaced(s, before, 10);
-    expect((await s.list('Event')).map(({ reason }) => reason)).toContain('GangTerminated');
+    await until(async () => expect((await s.list('Event')).map(({ reason }) => reason)).toContain('GangTerminated'));
     await s.up(10);
   });
 
@@ -90,6 +90,9 @@ describe.concurrent('gang termination', () => {
     for (const replicas of [0, 1]) {
       await s.scale('PodClique', 'p-0-b', replicas);
       await s.hasPods(1 + replicas);
+      await until(async () =>
+        expect(conditionOf(await s.get('PodClique', 'p-0-b'), 'Established').status).toBe('False'),
+      );
       await sleep(PAST_THE_DELAY);
     }
     expect(s.deletions()).toEqual(['b-0']);
@@ -97,7 +100,7 @@ describe.concurrent('gang termination', () => {
 
   it('spares a gang that recovers in time, and one that was never scheduled', async () => {
     const [recovers, unplaced] = await Promise.all([
-      stage(workload(1, { terminationDelay: '4s' })),
+      stage(workload(1, { terminationDelay: '10s' })),
       stage(workload(1, SOON)),
     ]);
     await recovers.up(10);
@@ -107,8 +110,7 @@ describe.concurrent('gang termination', () => {
         'InsufficientReadyPods',
       ),
     );
-    await recovers.ready('a-0');
-    await sleep(5200);
+    await Promise.all([recovers.ready('a-0'), sleep(11_200)]);
     expect([...recovers.deletions(), ...unplaced.deletions()]).toEqual([]);
   });
 });
@@ -174,6 +176,7 @@ describe.concurrent('updates', () => {
     s.run(noRoom);
     await s.apply(withImage(body, 'app:2', 'a'));
     await until(() => expect(s.ids(isNew)).toHaveLength(1));
+    await s.reports({ status: 'False' });
     await sleep(PAST_THE_DELAY);
     expect(s.deletions()).toHaveLength(1);
     const { status } = await s.get('PodClique', 'p-0-a');
@@ -296,11 +299,13 @@ describe.concurrent('deletion', () => {
     const isCascade = ({ verb, user, namespace, resource }) =>
       [verb, user, namespace, resource].join() === `delete,controller-manager,${s.namespace},podcliques`;
     await expect.poll(() => auditedWrites().some(isCascade), { interval: 500 }).toBe(true);
+    await until(() => expect(s.deletions()).toContain('b-0'));
     await sleep(500);
     expect([s.deletions(), await s.names('Service')]).toEqual([['b-0'], ['p-0']]);
     await release();
     await until(async () => expect(await s.get('PodCliqueSet')).toBeUndefined());
-    expect([s.deletions(), await s.names('Service')]).toEqual([['b-0', 'a-0'], []]);
+    expect(await s.names('Service')).toEqual([]);
+    await until(() => expect(s.deletions()).toEqual(['b-0', 'a-0']));
   });
 
   it('stops dependents before their parents, and a new set of that name inherits nothing', async () => {

@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { plane } from '../control-plane/live.ts';
+import { addressOf, cluster, plane } from '../control-plane/live.ts';
 import { kubectl } from '../controller-runtime/install-controller.ts';
+import { asYaml } from '../engine/objects.ts';
 import { cliqueHarness, idOf, isOpen, isReady, until, type TestNamespace } from './harness.ts';
 import { clique, IN_ORDER, set } from './sets.ts';
 
@@ -15,6 +16,37 @@ async function runUntil(s: TestNamespace, isTime: () => boolean): Promise<void> 
   s.onChange = undefined;
 }
 
+/** Has the server refuse to create one pod and to open another, so that no kill can come too late to be halfway. */
+async function keepUnfinished({ namespace }: TestNamespace): Promise<() => Promise<unknown>> {
+  const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: namespace }];
+  const start = "object.metadata.?annotations[?'tideway.dev/start'].orValue('')";
+  const expression = `object.spec.hostname != 'p-0-c-${SIZE - 1}' && (object.spec.hostname != 'p-0-b-${SIZE - 1}' || ${start} != 'open')`;
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+    resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['pods'] }],
+  };
+  const policy = asYaml([
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata,
+      spec: { matchConstraints, validations: [{ expression }] },
+    },
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: namespace, validationActions: ['Deny'] },
+    },
+  ]);
+  await kubectl(plane.kubeconfig, ['create', '-f', '-'], policy);
+  const spec = { hostname: `p-0-c-${SIZE - 1}`, containers: [{ name: 'main', image: 'none' }] };
+  const probe = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'probe' }, spec };
+  const address = await addressOf('v1', 'Pod', namespace, 'probe');
+  await until(() => expect(cluster.apply(address, probe, { dryRun: true })).rejects.toThrow('denied'));
+  return () => kubectl(plane.kubeconfig, ['delete', '-f', '-'], policy);
+}
+
 it('is killed while it makes pods and opens gates, and then duplicates no pod, starts none early and misses none', async () => {
   const names = ['a', 'b', 'c'];
   const s = await stage(
@@ -25,11 +57,13 @@ it('is killed while it makes pods and opens gates, and then duplicates no pod, s
   );
   const opened = (name: string) => s.pods(new RegExp(`^${name}-`)).filter(isOpen).length;
   s.run((pod) => !idOf(pod).startsWith('b-'));
+  const letFinish = await keepUnfinished(s);
   await runUntil(s, () => s.ids().length > 0);
   expect((await s.list('Pod')).length).toBeLessThan(3 * SIZE);
   await runUntil(s, () => opened('b') > 0);
   const atDeath = (await s.list('Pod')).filter(isOpen).length;
   expect(atDeath).toBeLessThan(SIZE);
+  await letFinish();
 
   const last = start('--no-leader-elect');
   await until(() => expect(opened('b')).toBe(SIZE));

@@ -119,7 +119,9 @@ describe.concurrent('start-up order', () => {
     const s = await stage(set([clique('leader', 1), clique('worker', 1)], IN_ORDER));
     await s.hasPods(2);
     await s.patch('PodCliqueSet', 'p', { metadata: { labels: { shard: 'another' } } });
-    await sleep(1000);
+    // One watch brings both changes, in order. So the controller has seen the first once it has acted on the second.
+    await s.apply({ ...set([clique('a', 1)], {}, { replicas: 0 }), metadata: { name: 'marker' } });
+    await s.reports({ status: 'True' }, 'marker');
     await s.ready('leader-0');
     await sleep(500);
     expect(s.ids(isOpen)).toEqual([]);
