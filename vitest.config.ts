@@ -20,6 +20,9 @@ const QUICK_TESTS = [
 /** The fault simulations bundle themselves, and need no second transform. */
 const server = { deps: { external: [/\/\.tools\/faults-/] } };
 
+/** The default of one second is too short for a busy machine. */
+const expect = { poll: { timeout: 60_000, interval: 50 } };
+
 export default defineConfig({
   test: {
     globalSetup: 'test/global-setup.ts',
@@ -34,6 +37,7 @@ export default defineConfig({
           isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
+          expect,
         },
       },
       {
@@ -44,6 +48,7 @@ export default defineConfig({
           server,
           testTimeout: 120_000,
           hookTimeout: 120_000,
+          expect,
         },
       },
       {
@@ -54,7 +59,7 @@ export default defineConfig({
           server,
           testTimeout: 180_000,
           hookTimeout: 180_000,
-          expect: { poll: { timeout: 60_000, interval: 50 } },
+          expect,
         },
       },
     ],

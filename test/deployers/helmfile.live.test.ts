@@ -103,7 +103,7 @@ describe.concurrent('the model of helmfile, against helmfile 1', () => {
       started.has(pod.metadata.labels.app) ? 'ready' : 'pending',
     );
     const starting = (async () => {
-      await expect.poll(() => trial.names('Deployment'), { timeout: 60_000 }).toHaveLength(3);
+      await expect.poll(() => trial.names('Deployment')).toHaveLength(3);
       for (const name of ['db', 'cache']) {
         await sleep(1500);
         started.add(name);

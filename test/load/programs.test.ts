@@ -16,7 +16,7 @@ test('a signal kills a program together with what it has started', async () => {
   expect(hasEnded(pid)).toBe(false);
   stop.abort();
   await expect(ended).rejects.toThrow('sh failed: it was stopped');
-  await expect.poll(() => hasEnded(pid), { timeout: 60_000 }).toBe(true);
+  await expect.poll(() => hasEnded(pid)).toBe(true);
 });
 
 test('programs that hang hold up those of no other work, and those that wait are never started', async () => {

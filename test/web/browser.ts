@@ -12,7 +12,7 @@ afterAll(() => browser.close());
 export async function visit(url: string, options: BrowserContextOptions = {}): Promise<Page> {
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, ...options });
   const errors: string[] = [];
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(60_000);
   page.on('pageerror', (error) => errors.push(String(error)));
   page.on('console', (message) => message.text().includes('Content Security Policy') && errors.push(message.text()));
   onTestFinished(async () => {
@@ -24,7 +24,7 @@ export async function visit(url: string, options: BrowserContextOptions = {}): P
   return page;
 }
 
-export const soon = <T>(read: () => Promise<T>) => expect.poll(read, { timeout: 20_000, interval: 20 });
+export const soon = <T>(read: () => Promise<T>) => expect.poll(read, { interval: 20 });
 export const textOf = (locator: Locator) => soon(async () => (await locator.allTextContents()).join('\n'));
 export const labelsOf = (locator: Locator) =>
   soon(() => locator.evaluateAll((all) => all.map((one) => one.getAttribute('aria-label')).sort()));

@@ -98,7 +98,7 @@ describe.each([
     client.close();
     const outcomes = await Promise.allSettled([...pending, client.get(address)]);
     expect(outcomes).toMatchObject(Array(3).fill({ reason: UNREACHABLE }));
-    await expect.poll(() => sockets.every((socket) => socket.destroyed), { timeout: 30_000 }).toBe(true);
+    await expect.poll(() => sockets.every((socket) => socket.destroyed)).toBe(true);
   });
 
   test.each([

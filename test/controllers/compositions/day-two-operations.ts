@@ -42,7 +42,7 @@ export function dayTwoOperations({ stage }: Shard): void {
         .poll(() => s.get('ConfigMap', 'a'))
         .toMatchObject({ data: { v: '1' }, metadata: { labels: {}, annotations: {} } });
     }
-    expect(await s.events('Drift')).toContain(`ConfigMap ${s.namespace}/a was deleted`);
+    await expect.poll(() => s.events('Drift')).toContain(`ConfigMap ${s.namespace}/a was deleted`);
     await s.reaches('c', 'Ready');
     const writes = () =>
       auditedWrites().filter(

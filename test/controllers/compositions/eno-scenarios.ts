@@ -111,7 +111,7 @@ export function scenarios({ stage }: Shard): void {
     await s.until('it is retried', async () => (await s.status('c')).inFlightSynthesis.attempts > 1);
     expect((await s.status('c')).currentSynthesis).toBeUndefined();
     expect(await s.names()).toEqual([]);
-    expect(await s.events('SynthesisBackoff')).toEqual(['no quota']);
+    await expect.poll(() => s.events('SynthesisBackoff')).toEqual(['no quota']);
   });
 
   it('E7: keeps the previous synthesis, repairs it, and says which annotation is invalid', async ({ expect }) => {

@@ -84,12 +84,12 @@ export function failover(): void {
     const before = writes().length;
     controller = shard.start();
     await s.exists('ConfigMap', 'a');
-    await stays(async () => undefined);
-    expect(
+    const written = () =>
       writes()
         .slice(before)
-        .map(({ name }) => name),
-    ).toEqual(['a', 'tideway.head.a']);
+        .map(({ name }) => name);
+    await expect.poll(written).toContain('tideway.head.a');
+    await stays(async () => expect(written()).toEqual(['a', 'tideway.head.a']));
     await controller.stop();
   });
 

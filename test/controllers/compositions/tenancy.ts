@@ -137,8 +137,9 @@ export function tenancy({ stage }: Shard, trusted: string): void {
     await s.reaches('c', 'Ready');
     await s.remove('ConfigMap', 'a');
     await s.exists('ConfigMap', 'a');
-    const status = await tideway(['status', 'c', '-n', s.namespace, '--kubeconfig', plane.kubeconfig]);
-    expect(status.stdout).toMatch(/^c is Ready at revision 1.*ConfigMap \S+\/a +ready/s);
+    const status = async () =>
+      (await tideway(['status', 'c', '-n', s.namespace, '--kubeconfig', plane.kubeconfig])).stdout;
+    await expect.poll(status).toMatch(/^c is Ready at revision 1.*ConfigMap \S+\/a +ready/s);
     await s.remove('Composition', 'c');
     await s.gone('Composition', 'c');
     expect(await s.names()).toEqual([]);

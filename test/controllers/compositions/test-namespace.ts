@@ -114,9 +114,9 @@ export async function stage(
       const isThere = status?.observedGeneration === metadata.generation && status.simplified.status === wanted;
       if (isThere && (!error || error.test(status.simplified.error))) return status;
       throw new Error(`${name} is not ${wanted} ${error ?? ''}: ${JSON.stringify(status, undefined, 1)}`);
-    }, 40_000);
+    });
   const until = (what: string, test: () => Promise<unknown>) =>
-    eventually(async () => (await test()) || Promise.reject(new Error(`Still waiting until ${what}`)), 40_000);
+    eventually(async () => (await test()) || Promise.reject(new Error(`Still waiting until ${what}`)));
   let printer: Promise<unknown> | undefined;
 
   return {
