@@ -6,7 +6,8 @@ import { checkPaths } from '../../src/app/check.ts';
 import { withTargets } from '../../src/app/init/add-targets.ts';
 import { init } from '../../src/app/init/init.ts';
 import { WORKFLOW } from '../../src/report/ci-workflow.ts';
-import { application, checkout, configMap, echoChart, fluxKustomization, git, write } from '../load/repository.ts';
+import { git } from '../git.ts';
+import { application, checkout, configMap, echoChart, fluxKustomization, write } from '../load/repository.ts';
 
 afterEach(() => vi.restoreAllMocks());
 const cd = (folder: string): string => (vi.spyOn(process, 'cwd').mockReturnValue(folder), folder);

@@ -18,7 +18,8 @@ import { findingsJson } from '../../src/report/findings-json.ts';
 import { findingsSarif } from '../../src/report/findings-sarif.ts';
 import { findingsText } from '../../src/report/findings-text.ts';
 import { coloursFor } from '../../src/report/text-format.ts';
-import { checkout, configMap, git, repository, write } from '../load/repository.ts';
+import { git } from '../git.ts';
+import { checkout, configMap, repository, write } from '../load/repository.ts';
 import { fleet, FLEET_URL } from './fleet.ts';
 
 const sharing = vi.hoisted(() => ({ isOn: true, proved: [] as string[] }));

@@ -1,10 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
 import { CODES } from '../../src/model/finding-codes.ts';
 import { folderWith, PROGRAM, tideway } from '../cli.ts';
+import { git as gitIn } from '../git.ts';
 import * as s from './sketches.ts';
 
 const late = (number = 1, name = 'login') => [
@@ -154,8 +155,7 @@ rules:
 
   it('compares with a git ref, and fails only on what is new', async () => {
     const check = within({ 'old.yaml': late(), 'new.yaml': [`ConfigMap one`] });
-    const git = (...args: string[]) =>
-      execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@example.com', ...args], { cwd: check.cwd });
+    const git = (...args: string[]) => gitIn(check.cwd, ...args);
     for (const args of [
       ['init', '-q'],
       ['add', '.'],

@@ -1,7 +1,5 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, type TestContext } from 'vitest';
@@ -12,6 +10,7 @@ import { healthy } from '../control-plane/kubelet.ts';
 import { eventually, plane } from '../control-plane/live.ts';
 import { pathOf } from '../engine/live-stack.ts';
 import { configMap, deployment, job, KEEP, object } from '../engine/objects.ts';
+import { listenOnLoopback } from '../loopback.ts';
 import { byImage, SHOP, Site } from './stack.ts';
 
 const running = (name: string, image: string) => deployment(name, {}, { containers: [{ name, image }] });
@@ -252,8 +251,7 @@ describe.concurrent('the cause of a run that has ended', () => {
 /** A node for the pods that name it, whose kubelet serves nothing but one log. */
 async function serveLog(site: Site, log: () => string, { onTestFinished }: TestContext): Promise<void> {
   const kubelet = createServer(await servingCertificate('127.0.0.1'), (_, response) => response.end(log()));
-  await once(kubelet.listen(0, '127.0.0.1'), 'listening');
-  const { port } = kubelet.address() as AddressInfo;
+  const port = await listenOnLoopback(kubelet);
   const proxy = await startEgressProxy(plane.egressSocket);
   proxy.route('127.0.0.1', port);
   const status = {

@@ -1,14 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../cli.ts';
 import { eventually } from '../control-plane/live.ts';
+import { listenOnLoopback } from '../loopback.ts';
 import { SHOP, Site } from './stack.ts';
 
 const WEBHOOK = 'ValidatingWebhookConfiguration.admissionregistration.k8s.io';
@@ -164,9 +163,9 @@ data:
     const source = folderWith(chart('{apiVersion: v1, kind: ConfigMap, metadata: {name: "v{{ .Chart.Version }}"}}'));
     const shelf = folderWith({});
     const server = createServer((request, response) => response.end(readFileSync(join(shelf, request.url!))));
-    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const port = await listenOnLoopback(server);
     onTestFinished(() => void server.close());
-    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const url = `http://127.0.0.1:${port}`;
     for (const version of ['1.0.0', '2.0.0'])
       await site.tool('helm', 'package', source, '--version', version, '-d', shelf);
     await site.tool('helm', 'repo', 'index', shelf, '--url', url);

@@ -6,7 +6,8 @@ import { checkTree } from '../../src/check/check.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { tideway } from '../cli.ts';
 import { configMap, definition, deployment, job, object, service } from '../engine/objects.ts';
-import { checkout, git, loadWhole, write } from '../load/repository.ts';
+import { git } from '../git.ts';
+import { checkout, loadWhole, write } from '../load/repository.ts';
 import { chartsOf } from './helmfiles.ts';
 import { happeningsIn } from './model.ts';
 

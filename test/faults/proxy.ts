@@ -1,8 +1,7 @@
-import { once } from 'node:events';
 import { connect, createSecureServer, type Http2Session, type IncomingHttpHeaders } from 'node:http2';
-import type { AddressInfo } from 'node:net';
 import { servingCertificate } from '../control-plane/certificates.ts';
 import type { ControlPlaneDetails } from '../control-plane/control-plane.ts';
+import { listenOnLoopback } from '../loopback.ts';
 
 /** `swallow` passes the request on and loses its answer. A number answers with that status instead. */
 export type Verdict = 'pass' | 'swallow' | 'drop' | number;
@@ -32,7 +31,7 @@ export async function startProxy(plane: ControlPlaneDetails, judge: (headers: In
       request.pipe(stream).on('close', () => request.close());
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
 
   const proxy = {
     onSwallowed: () => {},
@@ -44,7 +43,7 @@ export async function startProxy(plane: ControlPlaneDetails, judge: (headers: In
           {
             name: 'proxy',
             cluster: {
-              server: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+              server: `https://127.0.0.1:${port}`,
               'certificate-authority-data': caBundle,
             },
           },

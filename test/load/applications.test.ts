@@ -1,12 +1,12 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { git } from '../git.ts';
 import {
   application,
   checkout,
   configMap,
   echoChart,
-  git,
   load,
   loadWhole,
   object,

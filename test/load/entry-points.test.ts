@@ -2,6 +2,7 @@ import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadInput, loadInputs, loadInputsAt } from '../../src/load/input.ts';
+import { git } from '../git.ts';
 import {
   application,
   checkout,
@@ -9,7 +10,6 @@ import {
   echoChart,
   entryPoints,
   fluxKustomization,
-  git,
   load,
   object,
   optionsFor,

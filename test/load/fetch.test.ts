@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tideway } from '../cli.ts';
+import { git } from '../git.ts';
 import {
   application,
   checkout,
   configMap,
   echoChart,
-  git,
   load,
   loadWhole,
   object,

@@ -1,13 +1,13 @@
 // What the sources of Flux and Argo CD render to for a cluster, where nothing may be assumed.
 import { basename } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { git } from '../git.ts';
 import {
   application,
   checkout,
   configMap,
   echoChart,
   fluxKustomization,
-  git,
   load,
   loadWhole,
   object,

@@ -6,12 +6,12 @@ import { load } from 'js-yaml';
 import { afterEach, expect, test, vi } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
 import { tideway } from '../cli.ts';
+import { git } from '../git.ts';
 import {
   application,
   checkout,
   configMap,
   fluxKustomization,
-  git,
   object,
   repository,
   scratch,

@@ -5,7 +5,8 @@ import { describe, expect, test } from 'vitest';
 import type { LoadOptions } from '../../src/load/config/load-options.ts';
 import { loadInputs, loadInputsAt, type Input } from '../../src/load/input.ts';
 import { allStacks } from '../../src/model/stack.ts';
-import { application, configMap, echoChart, git, object, optionsFor, repository, URL, write } from './repository.ts';
+import { git } from '../git.ts';
+import { application, configMap, echoChart, object, optionsFor, repository, URL, write } from './repository.ts';
 
 const OTHER = 'https://git.example.com/other.git';
 const OUTSIDE = {

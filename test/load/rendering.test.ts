@@ -4,18 +4,8 @@ import { delimiter, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { programPath } from '../../src/load/programs/run-program.ts';
 import { originOf } from '../../src/model/object.ts';
-import {
-  checkout,
-  configMap,
-  echoChart,
-  git,
-  load,
-  loadWhole,
-  object,
-  repository,
-  valuesIn,
-  write,
-} from './repository.ts';
+import { git } from '../git.ts';
+import { checkout, configMap, echoChart, load, loadWhole, object, repository, valuesIn, write } from './repository.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 

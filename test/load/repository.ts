@@ -1,5 +1,4 @@
 // Small repositories on disk, and short ways to write and to read back what is in them.
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -7,6 +6,7 @@ import { afterAll, expect } from 'vitest';
 import type { LoadOptions } from '../../src/load/config/load-options.ts';
 import { loadInput, loadInputs } from '../../src/load/input.ts';
 import { allStacks } from '../../src/model/stack.ts';
+import { git } from '../git.ts';
 
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tideway-load-')));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -34,11 +34,6 @@ export function write(folder: string, files: Record<string, unknown>): string {
 
 export function repository(files: Record<string, unknown>): string {
   return write(mkdtempSync(join(scratch, 'repo-')), files);
-}
-
-export function git(folder: string, ...args: string[]): string {
-  const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
-  return execFileSync('git', [...identity, ...args], { cwd: folder, encoding: 'utf8', stdio: 'pipe' }).trim();
 }
 
 export function checkout(files: Record<string, unknown>): string {

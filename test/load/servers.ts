@@ -3,9 +3,9 @@ import { execFile, execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
+import { listenOnLoopback } from '../loopback.ts';
 import { echoChart, repository } from './repository.ts';
 
 const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
@@ -40,7 +40,7 @@ export async function startServer(versions: string[], gitRoot = '', login = '') 
       })
       .end(content);
   });
-  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const port = await listenOnLoopback(server);
   afterAll(() => void server.close().closeAllConnections());
 
   const blob = (mediaType: string, content: Buffer | string) => {
@@ -64,7 +64,7 @@ export async function startServer(versions: string[], gitRoot = '', login = '') 
   });
   files.set('/charts/index.yaml', JSON.stringify({ apiVersion: 'v1', entries: { echo: entries } }));
   files.set('/v2/oci/echo/tags/list', JSON.stringify({ name: 'oci/echo', tags: versions }));
-  return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, files, requests };
+  return { host: `127.0.0.1:${port}`, files, requests };
 }
 
 function serveGit(request, response, variables: Record<string, string>): void {

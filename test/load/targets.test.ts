@@ -2,7 +2,8 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
-import { checkout, configMap, echoChart, git, repository, treeOf, write } from './repository.ts';
+import { git } from '../git.ts';
+import { checkout, configMap, echoChart, repository, treeOf, write } from './repository.ts';
 import { loadInputs } from '../../src/load/input.ts';
 
 afterEach(() => vi.restoreAllMocks());

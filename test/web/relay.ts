@@ -1,6 +1,6 @@
-import { once } from 'node:events';
-import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
+import { listenOnLoopback } from '../loopback.ts';
 
 /** A TCP proxy to a server on loopback, which a test can cut, pause and restore. */
 export async function relayTo(address: string) {
@@ -21,7 +21,7 @@ export async function relayTo(address: string) {
       if (state === 'paused') one.pause();
     }
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   const cut = () => {
     state = 'cut';
     for (const socket of sockets) socket.destroy();
@@ -30,7 +30,7 @@ export async function relayTo(address: string) {
     cut();
     server.close();
   });
-  url.port = String((server.address() as AddressInfo).port);
+  url.port = String(port);
   /** Every connection stays open, and no byte passes. */
   const pause = () => {
     state = 'paused';

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createSecureServer } from 'node:http2';
 import { createServer } from 'node:https';
@@ -7,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { connect } from '../../../src/cluster/kube/connect.ts';
 import { servingCertificate } from '../../control-plane/certificates.ts';
+import { listenOnLoopback } from '../../loopback.ts';
 
 export const certificate = await servingCertificate('127.0.0.1', 'api.test');
 export const type = { group: '', version: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true, verbs: [] };
@@ -16,12 +16,12 @@ export const address = { type, namespace: 'shop', name: 'settings' };
 export async function listen(server) {
   const sockets = [];
   server.on('connection', (socket) => sockets.push(socket.on('error', () => socket.destroy())));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   onTestFinished(() => {
     server.close();
     for (const socket of sockets) socket.destroy();
   });
-  return { port: server.address().port, sockets };
+  return { port, sockets };
 }
 
 /** Answers with what it saw of the request. */

@@ -1,11 +1,10 @@
 // Charts from an HTTP repository and an OCI registry on loopback, both behind TLS and a login.
-import { once } from 'node:events';
 import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { afterAll, it } from 'vitest';
 import { servingCertificate } from '../../control-plane/certificates.ts';
 import { object, valuesIn } from '../../load/repository.ts';
 import { digestOf, startServer } from '../../load/servers.ts';
+import { listenOnLoopback } from '../../loopback.ts';
 import { repository } from './sources.ts';
 import { configMap, stays, type Shard } from './test-namespace.ts';
 
@@ -27,8 +26,8 @@ const server = createServer(certificate, ({ url, headers }, response) => {
   });
   response.end(content);
 });
-await once(server.listen(0, '127.0.0.1'), 'listening');
-const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+const port = await listenOnLoopback(server);
+const host = `127.0.0.1:${port}`;
 
 const secret = (name: string, stringData: object) => object('v1', 'Secret', name, { stringData });
 const valuesOf = async (s, name: string) => valuesIn({ body: await s.get('ConfigMap', name) });

@@ -1,9 +1,8 @@
 // A Composition that misbehaves costs only itself, and says why.
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { it } from 'vitest';
+import { listenOnLoopback } from '../../loopback.ts';
 import * as bad from './misbehaving.ts';
 import { answerGit, repository } from './sources.ts';
 import { configMap, type Shard } from './test-namespace.ts';
@@ -25,9 +24,9 @@ async function stallingServer(folder: string) {
     }
     answerGit(folder, request, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/r.git`,
+    url: `http://127.0.0.1:${port}/r.git`,
     held: () => held,
     stalled,
     close: () => server.close().closeAllConnections(),

@@ -1,6 +1,6 @@
 // Compositions that would stall a controller, for the tests and the benchmark of isolation.
-import { once } from 'node:events';
-import { createServer, type AddressInfo, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
+import { listenOnLoopback } from '../../loopback.ts';
 
 const annotated = (name: string, annotations: object) => ({
   apiVersion: 'v1',
@@ -50,9 +50,9 @@ export async function silentServer() {
     open.add(socket.on('error', () => {}).on('close', () => open.delete(socket)));
     socket.resume();
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   return {
-    address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+    address: `127.0.0.1:${port}`,
     connections: () => open.size,
     close() {
       server.close();

@@ -1,21 +1,19 @@
 // Synthesizers, git and inline manifests, and what becomes of a source that fails.
-import { execFile, execFileSync } from 'node:child_process';
-import { once } from 'node:events';
+import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { it } from 'vitest';
 import { folderWith } from '../../cli.ts';
+import { git as gitIn } from '../../git.ts';
+import { listenOnLoopback } from '../../loopback.ts';
 import { EMPTY, ref } from './eno-scenarios.ts';
 import { configMap, eno, resourceList, stays, type Shard } from './test-namespace.ts';
 
 /** `commit` takes objects, texts, or `null` for a file that is to go, and gives the commit. */
 export function repository() {
   const folder = folderWith({});
-  const settings = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgSign=false'];
-  const git = (...args: string[]) =>
-    execFileSync('git', [...settings, ...args], { cwd: folder, encoding: 'utf8' }).trim();
+  const git = (...args: string[]) => gitIn(folder, ...args);
   git('init', '--quiet', '--initial-branch=main');
   const commit = (files: Record<string, object | string | null>) => {
     for (const [name, content] of Object.entries(files)) {
@@ -50,9 +48,9 @@ async function serve(folder: string, login: string) {
       return void response.writeHead(401).end();
     answerGit(folder, request, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/r.git`,
+    url: `http://127.0.0.1:${port}/r.git`,
     close: () => server.close().closeAllConnections(),
   };
 }
