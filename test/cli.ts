@@ -1,6 +1,6 @@
 // Runs the command line as a whole process.
 import { spawn, type ChildProcess } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, inject, vi } from 'vitest';
@@ -70,4 +70,16 @@ export function folderWith(files: Record<string, string | Uint8Array>): string {
     writeFileSync(join(folder, name), content);
   }
   return folder;
+}
+
+/** Writes a copy of a kubeconfig with another user, or another address for its server, and returns its path. */
+export function kubeconfigLike(
+  path: string,
+  { token, as, server }: { token?: string; as?: string; server?: string },
+): string {
+  const config = JSON.parse(readFileSync(path, 'utf8'));
+  if (token) config.users[0].user = { token };
+  if (as) config.users[0].user.as = as;
+  if (server) config.clusters[0].cluster.server = server;
+  return join(folderWith({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
 }

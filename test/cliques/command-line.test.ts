@@ -1,13 +1,9 @@
-import { dump, loadAll } from 'js-yaml';
+import { loadAll } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { folderWith, tideway } from '../cli.ts';
+import { lineOf, run, yamlOf } from './set-file.ts';
 import { clique, EXPLICIT, set, workload } from './sets.ts';
 
 const inGroup = (group: string, body) => ({ ...body, apiVersion: `${group}/v1alpha1` });
-const yamlOf = (...objects) => objects.map((object) => dump(object, { noRefs: true })).join('---\n');
-const run = (command: string, yaml: string, ...flags: string[]) =>
-  tideway([command, 'set.yaml', ...flags], { cwd: folderWith({ 'set.yaml': yaml }) });
-const lineOf = (yaml: string, text: string) => yaml.split('\n').findIndex((line) => line.includes(text)) + 1;
 
 const BROKEN = set(
   [

@@ -1,19 +1,15 @@
-import { dump, loadAll } from 'js-yaml';
+import { loadAll } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
 import { withSharedClaims } from '../../src/cliques/model/claims.ts';
 import { templateOf } from '../../src/cliques/model/template.ts';
 import { cliqueSetFaults } from '../../src/cliques/model/validate.ts';
 import { fieldName } from '../../src/kube/field-path.ts';
-import { folderWith, tideway } from '../cli.ts';
 import { conditions, Scene } from '../diagnose/setup.ts';
 import { object } from '../diagnose/stuck-states.ts';
 import { claimTemplate, deviceClass, inline, requesting, RESOURCE, shared, slice, WITH_GPU } from './devices.ts';
+import { lineOf, run, yamlOf } from './set-file.ts';
 import { clique, set } from './sets.ts';
 
-const yamlOf = (...objects) => objects.map((one) => dump(one, { noRefs: true })).join('---\n');
-const run = (command: string, yaml: string, ...flags: string[]) =>
-  tideway([command, 'set.yaml', ...flags], { cwd: folderWith({ 'set.yaml': yaml }) });
-const lineOf = (yaml: string, text: string) => yaml.split('\n').findIndex((line) => line.includes(text)) + 1;
 const [a, b] = [clique('a', 1), clique('b', 1)];
 const KEY = 'tideway.dev/mnnvl-group';
 

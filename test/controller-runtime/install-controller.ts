@@ -1,10 +1,8 @@
 // Installs what `tideway manifests` prints, and runs the controller as the account that it names.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, vi } from 'vitest';
-import { folderWith, startTideway, tideway } from '../cli.ts';
+import { kubeconfigLike, startTideway, tideway } from '../cli.ts';
 import { findProgram } from '../control-plane/programs.ts';
 
 /** Gives standard output, or throws standard error. */
@@ -45,9 +43,7 @@ export async function install(
       30_000,
     ),
   ]);
-  const config = JSON.parse(readFileSync(adminKubeconfig, 'utf8'));
-  config.users[0].user = { token: token.trim() };
-  const kubeconfig = join(folderWith({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
+  const kubeconfig = kubeconfigLike(adminKubeconfig, { token: token.trim() });
   const args = containers[0].args.map((arg: string) => arg.replace(/^--listen=.*/, '--listen=127.0.0.1:0'));
   return {
     objects,

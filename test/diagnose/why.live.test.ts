@@ -1,7 +1,5 @@
 // Stuck states made with kubectl alone, on a control plane with no scheduler, kubelet or operator.
 import { execFile, spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
@@ -9,7 +7,7 @@ import { diagnose } from '../../src/diagnose/diagnose.ts';
 import { parseTargetArgument, resolveTargetArgument } from '../../src/diagnose/resolve-target.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { systemClock } from '../../src/model/clock.ts';
-import { folderWith, tideway } from '../cli.ts';
+import { folderWith, kubeconfigLike, tideway } from '../cli.ts';
 import { findProgram } from '../control-plane/control-plane.ts';
 import { auditedWrites, eventually, freshName, plane } from '../control-plane/live.ts';
 import {
@@ -48,9 +46,7 @@ function apply(...items: object[]) {
 const within = (namespace, ...items) => items.map((item) => ({ ...item, metadata: { ...item.metadata, namespace } }));
 
 async function kubeconfigOf(name: string) {
-  const config = JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
-  config.users[0].user.token = (await kubectl(`create token ${name} -n ${main}`)).trim();
-  return join(folderWith({ config: JSON.stringify(config) }), 'config');
+  return kubeconfigLike(plane.kubeconfig, { token: (await kubectl(`create token ${name} -n ${main}`)).trim() });
 }
 
 function why(target: string, namespace: string, flags: string[] = [], user = kubeconfigs.reader) {

@@ -1,8 +1,8 @@
 // A real API server writes the managedFields here. The test plays an operator, under that program's field manager.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { folderWith, tideway } from '../cli.ts';
+import { folderWith, kubeconfigLike, tideway } from '../cli.ts';
 import { addressOf, auditedWrites, cluster, eventually, freshNamespace, plane } from '../control-plane/live.ts';
 import { account, definition, deployment, object, podSpec } from '../diagnose/stuck-states.ts';
 import { configOf } from '../manifests.ts';
@@ -24,9 +24,7 @@ async function create(manifest, manager = 'argocd-controller') {
 }
 
 async function kubeconfigOf(name) {
-  const config = JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
-  config.users[0].user.as = `system:serviceaccount:${namespace}:${name}`;
-  return join(folderWith({ config: JSON.stringify(config) }), 'config');
+  return kubeconfigLike(plane.kubeconfig, { as: `system:serviceaccount:${namespace}:${name}` });
 }
 
 const learn = (user, cwd = folderWith({})) =>

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { LIVENESS } from '../../src/web/data/live-data.ts';
-import { folderWith, HELD_TIMEOUT, tideway, timedOutAt } from '../cli.ts';
+import { folderWith, HELD_TIMEOUT, kubeconfigLike, tideway, timedOutAt } from '../cli.ts';
 import { cliqueHarness } from '../cliques/harness.ts';
 import { clique, EXPLICIT, set } from '../cliques/sets.ts';
 import { runPods } from '../control-plane/kubelet.ts';
@@ -19,14 +19,6 @@ import { applyAs, launchUi, listOf, rowOf, rowsOf, startApply, startUi } from '.
 
 const controller = await cliqueHarness();
 const admin = (...args: string[]) => kubectl(plane.kubeconfig, args);
-
-/** Writes the administrator's kubeconfig with the given changes. */
-function kubeconfigWith({ server, token }: { server?: string; token?: string }): string {
-  const config = JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
-  if (server) config.clusters[0].cluster.server = server;
-  if (token) config.users[0].user = { token };
-  return join(folderWith({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
-}
 
 /** Makes a service account, with a ClusterRole in its own namespace or none, and returns a token for it. */
 async function tokenOf(namespace: string, name: string, role?: string): Promise<string> {
@@ -53,7 +45,7 @@ test('a live apply goes from waiting to ready with no reload, and the page write
   const user = `system:serviceaccount:${namespace}:default`;
   await admin('create', 'clusterrolebinding', namespace, '--clusterrole=cluster-admin', `--user=${user}`);
   const token = (await admin('create', 'token', '-n', namespace, 'default')).trim();
-  const page = await visit(await startUi(namespace, kubeconfigWith({ token })));
+  const page = await visit(await startUi(namespace, kubeconfigLike(plane.kubeconfig, { token })));
   await textOf(page.locator('.empty')).toContain('No stack');
   await page.evaluate(() => (window.isFirstLoad = true));
 
@@ -136,7 +128,9 @@ test('a lost connection, to the page or to the cluster, is shown and recovers, a
   const toCluster = await relayTo(plane.server);
   const applying = apply(namespace, [configMap('one', GATED), configMap('two', GATED)]);
   await Promise.all(['seen', 'unseen'].map((name) => applyAs(name, namespace, [configMap(name)])));
-  const toUi = await relayTo(await startUi(namespace, kubeconfigWith({ server: toCluster.url.origin })));
+  const toUi = await relayTo(
+    await startUi(namespace, kubeconfigLike(plane.kubeconfig, { server: toCluster.url.origin })),
+  );
   const page = await visit(`${toUi.url}#subject=Stack/${namespace}/seen`);
   await cardIn(page, 'ConfigMap seen, ready').waitFor();
   await rowOf(page, 'shop').click();
@@ -172,8 +166,8 @@ test('a connection that hangs, on either leg, and a revoked credential are all n
   const [token] = await Promise.all([tokenOf(namespace, 'leaver', 'admin'), apply(namespace, [configMap('one')])]);
   const toCluster = await relayTo(plane.server);
   const [relayed, revoked] = await Promise.all([
-    startUi(namespace, kubeconfigWith({ server: toCluster.url.origin })),
-    startUi(namespace, kubeconfigWith({ token })),
+    startUi(namespace, kubeconfigLike(plane.kubeconfig, { server: toCluster.url.origin })),
+    startUi(namespace, kubeconfigLike(plane.kubeconfig, { token })),
   ]);
   const toUi = await relayTo(relayed);
   const pages = await Promise.all([relayed, toUi.url.href, revoked].map((link) => visit(link)));
@@ -242,7 +236,7 @@ test('every row follows the cluster, any number of tabs share its watches, and a
 
 test('an account that may list nothing is told so, and a page that outlives its server asks for the new link', async () => {
   const namespace = await freshNamespace('page');
-  const ui = await launchUi(namespace, kubeconfigWith({ token: await tokenOf(namespace, 'nobody') }));
+  const ui = await launchUi(namespace, kubeconfigLike(plane.kubeconfig, { token: await tokenOf(namespace, 'nobody') }));
   const page = await visit(ui.link);
   await textOf(page.getByRole('alert')).toMatch(/may not list.*get, list and watch.*--namespace/);
   await textOf(listOf(page)).toContain('cannot list resource "secrets"');
