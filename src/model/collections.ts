@@ -40,3 +40,11 @@ export function compareText(a: string, b: string): number {
 export function range(size: number): number[] {
   return Array.from({ length: size }, (_, index) => index);
 }
+
+/** The `starts`, and all that `next` leads to from them in any number of steps. */
+export function reachableFrom<V>(starts: Iterable<V>, next: (value: V) => Iterable<V>): Set<V> {
+  const reached = new Set(starts);
+  // A Set's iterator also visits what is added meanwhile.
+  for (const value of reached) for (const other of next(value)) reached.add(other);
+  return reached;
+}

@@ -1,7 +1,7 @@
 // What an early hook needs, and the rollout that must keep waiting for it.
 import { hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { isOwner } from '../../kube/gitops-types.ts';
-import { cached, groupBy } from '../../model/collections.ts';
+import { cached, groupBy, reachableFrom } from '../../model/collections.ts';
 import type { Facts, Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
@@ -29,8 +29,7 @@ export function prerequisitesOf(objects: readonly KubeObject[], { needs }: Facts
     count === 1 && targets.some((target) => objects.includes(target))
       ? []
       : targets.filter((target) => !doubt || !rollsOut(target));
-  const found = new Set(objects);
-  for (const object of found) for (const target of bySubject.get(object)?.flatMap(targetsOf) ?? []) found.add(target);
+  const found = reachableFrom(objects, (object) => bySubject.get(object)?.flatMap(targetsOf) ?? []);
   for (const object of objects) found.delete(object);
   return found;
 }

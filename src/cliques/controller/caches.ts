@@ -3,9 +3,9 @@ import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
-import { cached, distinct } from '../../model/collections.ts';
+import { cached, distinct, range } from '../../model/collections.ts';
 import { apiOf, GROVE_API, PART_OF, type CliqueApi } from '../model/labels.ts';
-import { observeReplica, upTo, type Replica } from '../model/replica.ts';
+import { observeReplica, type Replica } from '../model/replica.ts';
 import { templateOf, type GangScheduler } from '../model/template.ts';
 
 export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
@@ -131,6 +131,6 @@ export class Caches {
 
   /** Returns the indices of the replicas that exist or should. */
   indices(set: LiveObject): number[] {
-    return distinct([...upTo(templateOf(set).replicas), ...this.presentIndices(set)]);
+    return distinct([...range(templateOf(set).replicas), ...this.presentIndices(set)]);
   }
 }

@@ -1,5 +1,5 @@
 import type { LiveObject } from '../../kube/live-object.ts';
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, range } from '../../model/collections.ts';
 import { numberAt, textsAt } from '../../model/json.ts';
 import { STOPPING_ANNOTATION } from './labels.ts';
 import { cliquePodOf, type CliquePod } from './pod.ts';
@@ -30,7 +30,7 @@ function layoutOf(set: SetTemplate, replica: string, replicasOf: (group: GroupTe
       const parent = byName.get(name);
       if (!parent?.group) return name;
       if (beyondBase >= 0 && parent.group === group) return shortNameOf(parent, groupIndex);
-      return upTo(parent.group.minAvailable).map((base) => shortNameOf(parent, base));
+      return range(parent.group.minAvailable).map((base) => shortNameOf(parent, base));
     });
     const shortName = shortNameOf(template, groupIndex);
     return {
@@ -45,13 +45,9 @@ function layoutOf(set: SetTemplate, replica: string, replicasOf: (group: GroupTe
   };
   return set.cliques
     .flatMap((clique) =>
-      clique.group ? upTo(replicasOf(clique.group)).map((j) => desired(clique, j)) : desired(clique),
+      clique.group ? range(replicasOf(clique.group)).map((j) => desired(clique, j)) : desired(clique),
     )
     .sort((a, b) => Number(a.isScaled) - Number(b.isScaled) || (a.groupIndex ?? 0) - (b.groupIndex ?? 0));
-}
-
-export function upTo(count: number): number[] {
-  return Array.from({ length: count }, (_, index) => index);
 }
 
 export interface Clique extends DesiredClique {

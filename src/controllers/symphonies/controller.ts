@@ -14,7 +14,7 @@ import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { isInShard, shardLabelsOf } from '../../controller-runtime/shard.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
-import { compareText } from '../../model/collections.ts';
+import { compareText, reachableFrom } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
@@ -243,8 +243,9 @@ function faultsOf(variations: readonly Variation[]): (string | undefined)[] {
   const edges = new Map(variations.toReversed().map((each) => [each.synthesizer.name, needsOf(each)]));
   // A name with no variation waits for ever, as one that waits for itself does.
   const dependenciesOf = (name: string): string[] => edges.get(name) ?? [name];
-  const blocked = new Set(findCycles(names, dependenciesOf).flat());
-  for (const cause of blocked) for (const [name, needs] of edges) if (needs.includes(cause)) blocked.add(name);
+  const dependentsOf = (cause: string): string[] =>
+    [...edges].flatMap(([name, needs]) => (needs.includes(cause) ? name : []));
+  const blocked = reachableFrom(findCycles(names, dependenciesOf).flat(), dependentsOf);
   return variations.map((variation, index) => {
     const { name } = variation.synthesizer;
     const unknown = needsOf(variation).find((other) => !edges.has(other));

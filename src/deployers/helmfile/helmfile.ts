@@ -1,7 +1,7 @@
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { isHelmfileRelease, releaseSpecOf } from '../../kube/helmfile-release.ts';
-import { cached, groupBy } from '../../model/collections.ts';
+import { cached, groupBy, reachableFrom } from '../../model/collections.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Deployer, RemedyInput, StackOrder } from '../contract/deployer.ts';
@@ -109,9 +109,7 @@ function orderReleases({ common, phase, needer, needed, stackOf }: RemedyInput):
   const groupOf = grouping(stack.objects);
   const isOfOneFile = releaseSpecOf(later).file === releaseSpecOf(earlier).file;
   if (!isOfOneFile || groupOf(later) > groupOf(earlier)) return waitFor(phase === 'teardown' ? later : earlier, phase);
-  // The set grows as it is walked.
-  const above = new Set([earlier]);
-  for (const release of above) for (const [next] of needsOf(release, byId)) above.add(next);
+  const above = reachableFrom([earlier], (release) => needsOf(release, byId).map(([next]) => next));
   return above.has(later) ? [] : [addNeed(later, earlier)];
 }
 

@@ -1,6 +1,6 @@
 import { CRD, kindDefinedBy, servedVersionsOf } from '../../../kube/crd.ts';
 import { releaseSpecOf } from '../../../kube/helmfile-release.ts';
-import { cached, distinct } from '../../../model/collections.ts';
+import { cached, distinct, reachableFrom } from '../../../model/collections.ts';
 import { listAt, type JsonObject } from '../../../model/json.ts';
 import { nameOf, typeOf, type Manifest } from '../../../model/object.ts';
 import { capabilitiesOf, type LoadOptions } from '../../config/load-options.ts';
@@ -99,9 +99,7 @@ function clusterOf(owner: Manifest, owners: readonly Manifest[], { live, lenient
 async function apisBefore(owner: Manifest, owners: readonly Manifest[], parent: ParentStack): Promise<string[]> {
   const { file, after, group, kubeContext } = releaseSpecOf(owner);
   const afterByFile = new Map(owners.map(releaseSpecOf).map((spec) => [spec.file, spec.after]));
-  // The set grows as it is walked.
-  const files = new Set(after);
-  for (const each of files) for (const earlier of afterByFile.get(each) ?? []) files.add(earlier);
+  const files = reachableFrom(after, (each) => afterByFile.get(each) ?? []);
   const before = owners.filter((other) => {
     const spec = releaseSpecOf(other);
     return spec.kubeContext === kubeContext && (spec.file === file ? spec.group < group : files.has(spec.file));
