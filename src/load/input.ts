@@ -25,7 +25,8 @@ import { joinContents, LoadMessages } from './result/result.ts';
 import { repositoryKey } from './sources/locate-repository.ts';
 import { earlierTargets } from './targets/earlier-targets.ts';
 import { outsideTargets, readTargets, targetsIn } from './targets/read-targets.ts';
-import { allNodes, toStack } from './tree/follow-sources.ts';
+import { allNodes } from './tree/follow-sources.ts';
+import { toStack } from './tree/to-stack.ts';
 
 export interface Input {
   /** The entry point, for headings. */

@@ -1,14 +1,12 @@
 import { dirname, join, resolve } from 'node:path';
 import * as v from 'valibot';
-import { compileErrorOf } from '../../cel/expression.ts';
 import type { Acceptance } from '../../model/acceptance.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { InputError, problemAt } from '../../model/problem.ts';
 import type { SeveritySetting } from '../../model/severity.ts';
-import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
-import { MATCH_VARIABLES, NEEDS_VARIABLES, WHERE_VARIABLES } from '../../needs/rules/selector.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import { escapingLinkError, isInGitFolder, leadsOut } from '../files/confine.ts';
 import {
   ancestorsOf,
@@ -24,6 +22,7 @@ import { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { valuesFilesOf } from './chart-options.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
+import { ruleErrors } from './rule-errors.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 import { targetWithPaths, type Target } from './target.ts';
 
@@ -97,65 +96,6 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
 function withoutEmptySections(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null));
-}
-
-function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
-  const { to, needs, provides, lasting, dryRun, neverReady, operator, finalizer, readyWhen, failedWhen } = rule;
-  const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
-    source === undefined ? undefined : compileErrorOf(source, variables);
-  const says = [needs, provides, rule.exclusive, operator, finalizer, readyWhen, failedWhen, neverReady].some(
-    (field) => field !== undefined,
-  );
-  const checks: [Path, string | false | undefined][] = [
-    [[], !says && !to && 'it says nothing; give it needs, provides, operator, finalizer, readyWhen or failedWhen'],
-    [['to'], to && !needs && '`to` goes with `needs`'],
-    [['needs'], needs && !to && '`needs` goes with `to`: apply, write, start, ready or delete'],
-    [['lasting'], lasting && to !== 'ready' && '`lasting` goes with `to: ready`'],
-    [['dryRun'], dryRun !== undefined && to !== 'write' && '`dryRun` goes with `to: write`'],
-    [
-      ['provides'],
-      provides && !(provides.groups ?? provides.groupsFrom ?? provides.kind) && '`provides` wants `groups` or `kind`',
-    ],
-    [
-      ['provides', 'keysFrom'],
-      provides?.keysFrom &&
-        !['Secret', 'ConfigMap'].includes(provides.kind ?? '') &&
-        '`keysFrom` goes with `kind: Secret` or `kind: ConfigMap`',
-    ],
-    [['provides', 'withPodsOf'], provides?.withPodsOf && !provides.kind && '`withPodsOf` goes with `kind`'],
-    [
-      ['needs', 'referencesFrom'],
-      needs?.referencesFrom && needs.nameFrom && 'give `referencesFrom` or `nameFrom`, not both',
-    ],
-    [
-      ['needs'],
-      (needs?.served ?? needs?.servedFrom) &&
-        Object.keys(needs).some((key) => !key.startsWith('served')) &&
-        '`served` and `servedFrom` go with no other key',
-    ],
-    [['match', 'where'], expression(rule.match.where, WHERE_VARIABLES)],
-    [['needs', 'referencesFrom'], expression(needs?.referencesFrom)],
-    [['needs', 'servedFrom'], expression(needs?.servedFrom)],
-    ...(needs?.namespaceOf ?? []).flatMap(({ where, namespaceFrom }, index): typeof checks => [
-      [['needs', 'namespaceOf', index, 'where'], expression(where, WHERE_VARIABLES)],
-      [['needs', 'namespaceOf', index, 'namespaceFrom'], expression(namespaceFrom)],
-    ]),
-    [['provides', 'groupsFrom'], expression(provides?.groupsFrom)],
-    [['provides', 'withPodsOf', 'where'], expression(provides?.withPodsOf?.where, NEEDS_VARIABLES)],
-    [['needs', 'where'], expression(needs?.where, NEEDS_VARIABLES)],
-    [['needs', 'nameFrom'], expression(needs?.nameFrom)],
-    [['needs', 'namespaceFrom'], expression(needs?.namespaceFrom)],
-    [['provides', 'keysFrom'], expression(provides?.keysFrom)],
-    [['provides', 'kindsFrom'], expression(provides?.kindsFrom)],
-    [['provides', 'nameFrom'], expression(provides?.nameFrom)],
-    [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],
-    [['exclusive', 'namesFrom'], expression(rule.exclusive?.namesFrom)],
-    [['exclusive', 'unless', 'where'], expression(rule.exclusive?.unless?.where, NEEDS_VARIABLES)],
-    [['exclusive', 'onlyWith', 'where'], expression(rule.exclusive?.onlyWith?.where, NEEDS_VARIABLES)],
-    [['readyWhen'], expression(readyWhen)],
-    [['failedWhen'], expression(failedWhen)],
-  ];
-  return checks.flatMap(([path, message]) => (message ? { path, message } : []));
 }
 
 export const CONFIG_NAME = 'tideway.yaml';

@@ -6,7 +6,8 @@ import { ancestorsOf, folderAt, isInside, STANDARD_INPUT } from '../files/files.
 import { withoutManifests, type Content } from '../result/result.ts';
 import { ReferenceIndex } from '../sources/source.ts';
 import { allNodes, filesOf, followSources, type SourceNode } from '../tree/follow-sources.ts';
-import { isComponent, readCandidate, type Candidate } from './candidates.ts';
+import { isComponent, type Candidate } from './candidates.ts';
+import { readCandidate } from './read-candidate.ts';
 
 /**
  * A GitRepository or ConfigMap may be declared in a stack that loads only once another is known, so loading repeats.

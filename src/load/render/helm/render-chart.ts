@@ -19,7 +19,7 @@ import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } f
 import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { isSyntaxError, withChartDefect } from './chart-defect.ts';
-import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
+import { copyChart, templateIn } from './chart-files.ts';
 import { chartInputsOf } from './chart-inputs.ts';
 import { givenValues } from './given-values.ts';
 import { helmVersion } from './helm-version.ts';
@@ -27,6 +27,7 @@ import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 import { postRendered } from './post-renderer.ts';
 import { templateLines } from './template-lines.ts';
+import { dropSchemasWithReferences } from './values-schemas.ts';
 
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
 const NOTES = 'templates/NOTES.tideway.yaml';
