@@ -1,4 +1,5 @@
 import { enoAnnotationErrors } from '../cel/eno-problems.ts';
+import { compareText } from '../model/collections.ts';
 import { INHERITED, OVERRIDES } from '../model/eno/annotations.ts';
 import type { KubeObject, StringMap } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
@@ -23,7 +24,7 @@ export function digestedMetadataOf(
   if (!composition) return [];
   const isRead = entries.some(({ object }) => object.annotations[OVERRIDES]?.includes('composition'));
   const maps = isRead ? [composition.labels, composition.annotations] : [defaultsOf(composition)];
-  return maps.map((map) => Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)));
+  return maps.map((map) => Object.entries(map).sort(([a], [b]) => compareText(a, b)));
 }
 
 export function compositionProblems(composition: CompositionMetadata | undefined): Problem[] {

@@ -27,7 +27,7 @@ export function entriesOfStack(root: Stack, follow: boolean): Entry[] {
   return [...entries, ...namespacesToEnsure(root, entries)];
 }
 
-/** Like `entriesOf`, without the Namespaces that Applications and HelmReleases only ask to have created. */
+/** Like `entriesOfStack`, without the Namespaces that Applications and HelmReleases only ask to have created. */
 export function declaredEntries(root: Stack, follow: boolean): Entry[] {
   const entries: Entry[] = [];
   const add = (stack: Stack, parent: number | undefined): void => {

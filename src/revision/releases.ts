@@ -29,18 +29,19 @@ export function areSameObjects(one: readonly KubeObject[], other: readonly KubeO
   return one.length === other.length && text(one) === text(other);
 }
 
-/**
- * Lets each release that is unchanged go on where it was, so that its hooks do not run again. If `next` takes over from
- * `former` in the middle of a run, so does everything that is no release. With `isForced`, each is upgraded all the same.
- */
+interface Continuation {
+  readonly isRollback: boolean;
+  /** `next` takes over from `former` in the middle of a run, so all that is no release goes on where it was too. */
+  readonly isMidRun: boolean;
+  /** Each release is upgraded, even if it is unchanged. */
+  readonly isForced?: boolean;
+}
+
+/** Lets each release that is unchanged go on where it was, so that its hooks do not run again. */
 export function continuing(
   former: Revision & RevisionContents,
   next: RevisionContents,
-  {
-    isRollback,
-    isMidRun,
-    isForced,
-  }: { readonly isRollback: boolean; readonly isMidRun: boolean; readonly isForced?: boolean },
+  { isRollback, isMidRun, isForced }: Continuation,
 ): RevisionContents {
   if (!isMidRun && !next.entries.some(({ release }) => release)) return next;
   const [entries, states] = [[...next.entries], [...next.states]];

@@ -1,5 +1,5 @@
 import { counterpartOf } from '../../kube/field-path.ts';
-import { groupBy } from '../../model/collections.ts';
+import { cached, groupBy } from '../../model/collections.ts';
 import { isRecord, recordAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 import { labelsAndAnnotationsOf, type KubeObject } from '../../model/object.ts';
 
@@ -59,17 +59,12 @@ export function textIn(other: JsonObject | undefined, field: Field): string | un
 const decodedData = new WeakMap<JsonObject, ReadonlyMap<string, string>>();
 
 export function dataOf(object: KubeObject, body: JsonObject = object.body): ReadonlyMap<string, string> {
-  let data = decodedData.get(body);
-  if (data) return data;
-  data = new Map(
-    DATA_FIELDS.flatMap((field) =>
-      Object.entries(recordAt(body, field)).map(([key, text]): [string, string] => {
-        return [key, typeof text === 'string' ? decoded({ object, path: [field] }, text) : ''];
-      }),
-    ),
-  );
-  decodedData.set(body, data);
-  return data;
+  const entriesAt = (field: string): [string, string][] =>
+    Object.entries(recordAt(body, field)).map(([key, text]) => [
+      key,
+      typeof text === 'string' ? decoded({ object, path: [field] }, text) : '',
+    ]);
+  return cached(decodedData, body, () => new Map(DATA_FIELDS.flatMap(entriesAt)));
 }
 
 export function withValues(render: Render, values: readonly FieldValue[]): KubeObject[] {
