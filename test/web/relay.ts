@@ -21,7 +21,7 @@ export async function relayTo(address: string) {
       if (state === 'paused') one.pause();
     }
   });
-  const port = await listenOnLoopback(server);
+  const ownPort = await listenOnLoopback(server);
   const cut = () => {
     state = 'cut';
     for (const socket of sockets) socket.destroy();
@@ -30,7 +30,7 @@ export async function relayTo(address: string) {
     cut();
     server.close();
   });
-  url.port = String(port);
+  url.port = String(ownPort);
   /** Every connection stays open, and no byte passes. */
   const pause = () => {
     state = 'paused';
