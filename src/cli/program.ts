@@ -5,7 +5,7 @@ import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
 import { defineCompletion } from './completion.ts';
-import { defineExamples } from './help.ts';
+import { defineExamples } from './options/help.ts';
 import { checkOutputs, CI_FORMATS } from './options/check-outputs.ts';
 import {
   formatOption,

@@ -1,7 +1,7 @@
 // docs/commands.md is made from the program's own definitions. `npm run generate` writes it again.
 import type { Command, Option } from 'commander';
 import { expect, test } from 'vitest';
-import { FLAG_GROUPS } from '../../src/cli/help.ts';
+import { FLAG_GROUPS } from '../../src/cli/options/help.ts';
 import { createProgram } from '../../src/cli/program.ts';
 
 const cell = (text: string) => text.replaceAll('|', '\\|');

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { InvalidArgumentError, type Command } from 'commander';
 import type { ChartOptions } from '../../load/config/chart-options.ts';
-import { inGroup } from '../help.ts';
+import { inGroup } from './help.ts';
 import { repeated } from './repeated.ts';
 
 /** The flags that mean what they mean to Helm and to helmfile. */

@@ -15,7 +15,7 @@ import { distinct } from '../../model/collections.ts';
 import { DEFAULT_TIMEOUT, parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { FLAG_GROUPS, inGroup } from '../help.ts';
+import { FLAG_GROUPS, inGroup } from './help.ts';
 import { withChartFlags } from './chart-flags.ts';
 import { withKubeContext, withUpgradeFlags } from './helm-flags.ts';
 import { naming, OR_HELMFILE } from './helmfile-argument.ts';
