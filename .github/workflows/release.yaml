@@ -1,4 +1,4 @@
-# Publishes a release for a tag such as v0.1.0. The "Releasing" section of docs/architecture.md lists what it needs.
+# Publishes a release for a tag such as v0.1.0. docs/releasing.md lists what it needs.
 name: release
 on:
   push:

@@ -4,6 +4,7 @@ import { diagnoseRequest, diagnoseWith, type Diagnosis } from '../diagnose/diagn
 import { CachedReader } from '../diagnose/live/cached-reader.ts';
 import { maskedThroughout } from '../kube/secrets/maskers.ts';
 import { groupBy } from '../model/collections.ts';
+import { isRequest } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { clusterFor, type Clients } from './clients/clients.ts';
 import { bestEffort } from './clients/deadline.ts';
@@ -68,10 +69,6 @@ export async function diagnoseRun(
     })),
     unexamined: holdups.length - examined.size,
   };
-}
-
-function isRequest(step: string): boolean {
-  return step === 'applied' || step === 'deleting';
 }
 
 function diagnoseStep(

@@ -9,6 +9,11 @@ export type EventId = number;
  */
 export type EventStep = 'applied' | 'admitted' | 'current' | 'ready' | 'deleting' | 'gone';
 
+/** Whether the event is a request that the deployer sends. The others follow from one. */
+export function isRequest(step: string): boolean {
+  return step === 'applied' || step === 'deleting';
+}
+
 /**
  * What a barrier is called. `start` and `deletion` begin the work on the child stack of `owner`.
  * A plain string, such as "wave 2", is only ever printed.

@@ -41,15 +41,20 @@ export function saysSomething(value: Json | undefined): boolean {
   return typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
 }
 
-/** The path of the first value that is this text, or that assigns it as `key=text` does. */
-export function pathOfText(root: Json | undefined, text: string): Path | undefined {
-  if (typeof root === 'string') return root === text || root.endsWith(`=${text}`) ? [] : undefined;
+/** The path of the first text that passes a test. */
+export function findText(root: Json | undefined, test: (text: string) => boolean): Path | undefined {
+  if (typeof root === 'string') return test(root) ? [] : undefined;
   if (typeof root !== 'object' || root === null) return undefined;
   for (const [key, value] of Array.isArray(root) ? root.entries() : Object.entries(root)) {
-    const rest = pathOfText(value, text);
+    const rest = findText(value, test);
     if (rest) return [key, ...rest];
   }
   return undefined;
+}
+
+/** The path of the first value that is this text, or that assigns it as `key=text` does. */
+export function pathOfText(root: Json | undefined, text: string): Path | undefined {
+  return findText(root, (value) => value === text || value.endsWith(`=${text}`));
 }
 
 const NO_ITEMS: readonly Json[] = Object.freeze([]);

@@ -2,6 +2,7 @@ import { APPLICATION } from '../kube/gitops-types.ts';
 import { distinct } from '../model/collections.ts';
 import {
   barrierLabel,
+  isRequest,
   type EventId,
   type EventStep,
   type Gate,
@@ -154,7 +155,7 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
       continue;
     }
     const isOrder = reason.kind === 'order' && !wait.gate.window;
-    if (run && isOrder && !isSent(run.from)) {
+    if (run && isOrder && !isRequest(run.from.step)) {
       links.push(linkOfWait(events, wait, run.from, reason));
       continue;
     }
@@ -167,13 +168,9 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
   return links;
 }
 
-function isSent({ step }: GraphEvent): boolean {
-  return step === 'applied' || step === 'deleting';
-}
-
 function entryLink({ from, barrier, reason }: BarrierEntry, endsChain: boolean): Link {
   const rest = endsChain ? ', which comes after that' : '';
-  const sentence = isSent(from)
+  const sentence = isRequest(from.step)
     ? describePlacement(from, barrier, false, rest)
     : delayed(from, reason, () => describeCondition(barrier) + rest);
   return linkOf(from, sentence, { ...reason, because: '' });

@@ -1,4 +1,4 @@
-import type { EventId, Reason, Wait } from '../../model/graph.ts';
+import { isRequest, type EventId, type Reason, type Wait } from '../../model/graph.ts';
 import { describePlacement, linkOf, reasonOf, type Link } from '../../prove/describe-waits.ts';
 import type { PhaseAnalysis } from '../phases/analysis.ts';
 
@@ -36,7 +36,7 @@ export function positionOf(
   witness: readonly EventId[] = [],
 ): Position | undefined {
   for (let event: EventId | undefined = start; event !== undefined;) {
-    const isSent = ['applied', 'deleting'].includes(events[event]!.step);
+    const isSent = isRequest(events[event]!.step);
     const waits: Wait[] = network.gatesOf(event).map((gate) => {
       const first = gate.count < gate.on.length ? witness.find((earlier) => gate.on.includes(earlier)) : undefined;
       return { gate, on: first ?? gate.on[0] };

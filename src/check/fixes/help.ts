@@ -34,60 +34,61 @@ export function helpFor(causes: readonly SymptomGroup[], checker: Checker): Map<
 
 function helpWithEdit(cause: SymptomGroup, result: SearchResult, checker: Checker, fixSearch: FixSearch): Help {
   const [symptom] = cause;
-  const { fix, candidates, isComplete } = result;
-  const bySize = candidates.filter(({ overtakes }) => !overtakes).sort(byEditCount);
-  const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
-  // If every move trades one fault for another, prefer one that leaves only a race.
-  const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
-  const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
-  const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases${fix?.isJoint ? ', with the other fixes' : ''}`;
-
-  const costsOf = (edits: readonly Edit[], { trial, isJoint }: FixCandidate): string => {
-    const costs = describeCosts(edits);
-    // What is kept has no order of deletion, which its own cost says already.
-    const phases: Phase[] = costs.length > 0 ? ['install'] : ['install', 'teardown'];
-    const order = describeLostOrder(checker, trial, phases, isJoint ? edits.map(({ object }) => object) : undefined);
-    return [...order, ...costs].map((cost) => ` ${cost}`).join('');
-  };
-
-  if (isConflict) {
-    const move = waves[0]!;
+  const { fix } = result;
+  const move = conflictingMove(result);
+  if (move) {
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
     const help = `${tradeOff(symptom, move)} No wave number satisfies both: see \`tideway explain wave-conflict\`. ${ways}`;
-    if (fix)
-      return {
-        help: `${help} Here, ${describeEdits(fix.edits)}. ${checked}.${costsOf(fix.edits, fix)}`,
-        fix: fix.edits,
-      };
-    const rest = fixSearch.complete(cause, move);
-    if (!rest) return { help };
-    const edits = [...move.edits, ...rest.edits];
-    return {
-      help: `${help} Here, make that move and ${describeEdits(rest.edits)}. ${checked}.${costsOf(edits, rest)}`,
-      fix: edits,
-    };
+    const cure = fix ?? fixSearch.complete(cause, move);
+    if (!cure) return { help };
+    const edits = fix ? fix.edits : [...move.edits, ...cure.edits];
+    const here = `Here, ${fix ? '' : 'make that move and '}${describeEdits(cure.edits)}`;
+    return { help: `${help} ${here}. ${howChecked(cure, checker)}.${costsOf(edits, cure, checker)}`, fix: edits };
   }
-  if (fix) {
-    const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
-    const caution = cautionOn(fix, symptom, checker);
-    return {
-      help: `${describeEdits(fix.edits)}. ${checked}${retries}.${costsOf(fix.edits, fix)}${caution}`,
-      fix: fix.edits,
-    };
-  }
-  const later = candidates.filter(({ overtakes, breaks }) => overtakes && breaks.length === 0).sort(byEditCount)[0];
+  if (!fix) return { help: helpWithoutFix(cause, result) };
+  const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
+  const remarks = costsOf(fix.edits, fix, checker) + cautionOn(fix, symptom, checker);
+  return { help: `${describeEdits(fix.edits)}. ${howChecked(fix, checker)}${retries}.${remarks}`, fix: fix.edits };
+}
+
+/** If every move of a wave trades one fault for another, returns the smallest, or rather one that leaves only a race. */
+function conflictingMove({ candidates, isComplete }: SearchResult): FixCandidate | undefined {
+  const moves = candidates.filter(({ remedy, overtakes }) => remedy.movesWave && !overtakes);
+  if (!isComplete || moves.some(({ breaks }) => breaks.length === 0)) return undefined;
+  const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
+  return moves.sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b) || byEditCount(a, b))[0];
+}
+
+function helpWithoutFix(cause: SymptomGroup, { candidates, isComplete }: SearchResult): string {
+  const [symptom] = cause;
+  const bySize = candidates.toSorted(byEditCount);
+  const later = bySize.find(({ overtakes, breaks }) => overtakes && breaks.length === 0);
   if (later) {
     const [hooks, rollout] = [namesOf(later.overtakes!.hooks), namesOf(later.overtakes!.rollout)];
     const keep = `install ${namesOf(distinct(cause.flatMap(({ needed }) => needed)))} first, in a release or stack of its own`;
     const otherwise = `Only if ${rollout} may start without it in the ${symptom.analysis.phase}, ${describeEdits(later.edits)}`;
-    return { help: `to keep ${hooks} before the rollout, ${keep}. ${otherwise}.` };
+    return `to keep ${hooks} before the rollout, ${keep}. ${otherwise}.`;
   }
-  if (bySize[0]) return { help: `${tradeOff(symptom, bySize[0])} No edit was found that passes both.` };
-  if (contestedIn(symptom.fault)) return { help: adviceOn(symptom) };
+  const partial = bySize.find(({ overtakes }) => !overtakes);
+  if (partial) return `${tradeOff(symptom, partial)} No edit was found that passes both.`;
+  if (contestedIn(symptom.fault)) return adviceOn(symptom);
   const why = isComplete
     ? 'No edit was found that Tideway could check.'
     : 'The search for an edit stopped at its limit.';
-  return { help: `${adviceOn(symptom)} ${why}` };
+  return `${adviceOn(symptom)} ${why}`;
+}
+
+function howChecked({ isJoint }: FixCandidate, { phases }: Checker): string {
+  return `Checked in ${phases.length > 2 ? 'all three' : 'both'} phases${isJoint ? ', with the other fixes' : ''}`;
+}
+
+/** Says what the edits give up. Each sentence has a space before it. */
+function costsOf(edits: readonly Edit[], { trial, isJoint }: FixCandidate, checker: Checker): string {
+  const costs = describeCosts(edits);
+  // What is kept has no order of deletion, which its own cost says already.
+  const phases: Phase[] = costs.length > 0 ? ['install'] : ['install', 'teardown'];
+  const order = describeLostOrder(checker, trial, phases, isJoint ? edits.map(({ object }) => object) : undefined);
+  return [...order, ...costs].map((cost) => ` ${cost}`).join('');
 }
 
 function tradeOff({ analysis }: Symptom, { edits, breaks }: FixCandidate): string {

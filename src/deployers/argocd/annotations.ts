@@ -1,9 +1,10 @@
+import { CRD } from '../../kube/crd.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import type { Unmet } from '../../model/graph.ts';
-import { numberAt, textsAt, valueAt } from '../../model/json.ts';
+import { listAt, numberAt, textsAt, valueAt } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { choiceRule, orderNumberRule, parseInteger, type AnnotationRule } from '../contract/annotation-rule.ts';
-import { HELM_ANNOTATIONS, HELM_HOOK, HELM_POLICY, HELM_WEIGHT } from '../helm/annotations.ts';
+import { HELM_ANNOTATIONS, HELM_HOOK, HELM_KEEP, HELM_POLICY, HELM_WEIGHT } from '../helm/annotations.ts';
 
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';
@@ -63,6 +64,13 @@ export function syncOption(name: string, object?: KubeObject, application?: Kube
     options.find((option) => option.startsWith(`${name}=`))?.slice(name.length + 1);
   const own = object && find(annotationList(object, ARGO_OPTIONS));
   return own ?? (application && find(textsAt(application.body, 'spec', 'syncPolicy', 'syncOptions')));
+}
+
+/** Whether a cascading delete leaves the object. The `Delete` option of `application` is the default. */
+export function survivesCascade(object: KubeObject, application: KubeObject | undefined): boolean {
+  const isKept = syncOption('Delete', object, application) === 'false' || object.annotations[HELM_KEEP] === 'keep';
+  const isForeign = isSkipped(object) || listAt(object.body, 'metadata', 'ownerReferences').length > 0;
+  return isKept || isForeign || object.type === CRD;
 }
 
 export function isSyncedByHand({ type, body }: KubeObject): boolean {

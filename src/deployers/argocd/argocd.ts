@@ -1,11 +1,10 @@
 import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
-import { CRD } from '../../kube/crd.ts';
 import { APPLICATION, isOwner } from '../../kube/gitops-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { EventId } from '../../model/graph.ts';
-import { listAt, valueAt } from '../../model/json.ts';
+import { valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { allStacks, type Stack } from '../../model/stack.ts';
@@ -19,7 +18,7 @@ import {
   type StackOrder,
 } from '../contract/deployer.ts';
 import { addToAnnotation, type Edit } from '../contract/edit.ts';
-import { HELM_HOOK, HELM_KEEP } from '../helm/annotations.ts';
+import { HELM_HOOK } from '../helm/annotations.ts';
 import { HELM_HOOK_SYNTAX } from '../helm/hooks.ts';
 import {
   ARGO_ANNOTATIONS,
@@ -32,6 +31,7 @@ import {
   ORDER_ANNOTATIONS,
   PHASES,
   policiesOf,
+  survivesCascade,
   syncOption,
   waveOf,
 } from './annotations.ts';
@@ -81,14 +81,11 @@ function cascadeOf(plan: Plan, { objects, owner }: Stack): ObjectLifecycle[] {
   // From 3.4 an Application's Delete option is the default for its objects.
   const defaults = isAtLeast(plan.input.settings.argocd, 3, 4) ? owner : undefined;
   return (cascades(owner) ? objects : []).flatMap((object) => {
-    const option = syncOption('Delete', object, defaults);
-    if (option === 'confirm') {
+    if (syncOption('Delete', object, defaults) === 'confirm') {
       const message = 'With Delete=confirm the whole deletion waits for approval, which is taken to be given.';
       plan.assumed.push({ code: 'manual-approval', message, object });
     }
-    const isKept = object.type === CRD || option === 'false' || object.annotations[HELM_KEEP] === 'keep';
-    const isForeign = isSkipped(object) || listAt(object.body, 'metadata', 'ownerReferences').length > 0;
-    if (isKept || isForeign) return [];
+    if (survivesCascade(object, defaults)) return [];
     const runs = plan
       .lifecyclesOf(object)
       .filter((lifecycle) => lifecycle.object === object && lifecycle.hook === 'PreDelete');

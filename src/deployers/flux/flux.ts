@@ -98,10 +98,10 @@ export const flux: Deployer = {
   validation: { annotations: [], refusesBadAnnotations: false, refusesDuplicates: false },
   order: fluxOrder,
   keep: (object) => annotate(object, FLUX_PRUNE, 'disabled'),
-  avoidsPatch: ({ annotations, labels }, owner) =>
-    (annotations[FLUX_FORCE] ?? labels[FLUX_FORCE])?.toLowerCase() === 'enabled' ||
+  avoidsPatch: (object, owner) =>
+    hasFluxPolicy(object, 'force', 'enabled') ||
     valueAt(owner?.body, 'spec', 'force') === true ||
-    /^(ifnotpresent|ignore)$/i.test(annotations['kustomize.toolkit.fluxcd.io/ssa'] ?? ''),
+    ['IfNotPresent', 'Ignore'].some((value) => hasFluxPolicy(object, 'ssa', value)),
   recreateAnnotation: `${FLUX_FORCE}: enabled`,
   remedies: { split: [moveToNewKustomization], orphan: [orphanKustomization] },
 };

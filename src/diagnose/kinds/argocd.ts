@@ -1,6 +1,4 @@
-import { hookTypesOf, syncOption, waveOf } from '../../deployers/argocd/annotations.ts';
-import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
-import { CRD } from '../../kube/crd.ts';
+import { hookTypesOf, survivesCascade, syncOption, waveOf } from '../../deployers/argocd/annotations.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import { textAt } from '../../model/json.ts';
@@ -92,7 +90,7 @@ async function cascadeCauses(app: ExistingObject, reader: CachedReader): Promise
   const entries = resourcesOf(app).filter((entry) => keyOf(entry) !== app.key);
   const observed = await reader.findDeployed(app, isLocal(app), entries);
   const remaining = observed.filter(isPresent).sort((a, b) => waveOf(b) - waveOf(a));
-  const queued = remaining.filter((object) => !isTerminating(object) && !isKept(object, app));
+  const queued = remaining.filter((object) => !isTerminating(object) && !survivesCascade(object, app));
   const gone = entries.filter(
     (entry, index) => observed[index] && !observed[index].live && makesPods(observed[index].type),
   );
@@ -115,16 +113,6 @@ async function cascadeCauses(app: ExistingObject, reader: CachedReader): Promise
   for (const object of queued.filter((each) => waveOf(each) === waveOf(queued[0]!)))
     if ((await blockingWebhooks(object, 'delete', reader)).length > 0) return [waitFor(object)];
   return [];
-}
-
-function isKept(object: ExistingObject, app: ExistingObject): boolean {
-  const isOwned = (object.live.metadata.ownerReferences?.length ?? 0) > 0;
-  return (
-    isOwned ||
-    object.type === CRD ||
-    object.annotations[HELM_KEEP] === 'keep' ||
-    syncOption('Delete', object, app) === 'false'
-  );
 }
 
 /**

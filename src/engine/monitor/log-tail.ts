@@ -3,6 +3,7 @@ import { containerStatusesOf } from '../../kube/pods.ts';
 import { secretsNamedIn } from '../../kube/secrets/values.ts';
 import { numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { shortened } from '../../model/phrases.ts';
 import { bestEffort } from '../clients/deadline.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';
@@ -44,17 +45,13 @@ export async function logTailOf(
     if (hasUnreadable) return undefined;
     const text = maskerWith(prepared, secrets)(log || (textAt(terminationOf(status), 'message') ?? '')).trimEnd();
     const lines = text.split(/\r?\n/).slice(-LINES);
-    return text ? { pod: name, container, lines: lines.map(shortened) } : undefined;
+    return text ? { pod: name, container, lines: lines.map((line) => shortened(line, LONGEST_LINE)) } : undefined;
   };
   return bestEffort(requests.clients.clock, READ_TIMEOUT, read());
 }
 
 function terminationOf(status: Json | undefined): Json | undefined {
   return valueAt(status, 'state', 'terminated') ?? valueAt(status, 'lastState', 'terminated');
-}
-
-function shortened(line: string): string {
-  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line;
 }
 
 /** Reads the Secrets that a pod uses, which need not be the stack's. The pod is in the cluster of `about`. */

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type Path } from '../../model/json.ts';
+import { findText, isRecord, type Json, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 
@@ -15,13 +15,7 @@ export function holdsCiphertext(text: string): boolean {
 }
 
 export function findCiphertext(value: Json | undefined): Path | undefined {
-  if (typeof value === 'string') return holdsCiphertext(value) ? [] : undefined;
-  if (typeof value !== 'object' || value === null) return undefined;
-  for (const [key, field] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    const rest = findCiphertext(field);
-    if (rest) return [key, ...rest];
-  }
-  return undefined;
+  return findText(value, holdsCiphertext);
 }
 
 /** The path of the first value of a manifest that has to be decrypted before the manifest is applied. */
