@@ -1,10 +1,10 @@
 // The least that any tool must do: one server-side apply, or one delete, for each object over bare HTTP/2, 32 at once.
 // Arguments: a JSON file with the server's details, a namespace, a JSON file of namespaced objects, and the method.
 // The method FOREGROUND is a DELETE that, like a teardown, sees the Deployments and their pods gone before the rest.
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:http2';
 import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
 
 const [detailsFile, namespace, objectsFile, method = 'PATCH'] = process.argv.slice(2);
 const { server, token, ca } = JSON.parse(readFileSync(detailsFile, 'utf8'));
@@ -41,19 +41,29 @@ function sendAll(queue, ...how) {
   );
 }
 
+function getDeployments(query, as) {
+  const accept = `application/json;as=${as};g=meta.k8s.io;v=v1`;
+  const path = `/apis/apps/v1/namespaces/${namespace}/deployments?${query}`;
+  return session.request({ ':path': path, accept, authorization });
+}
+
+/** The server hangs up on a watch that lags, so it is opened again until all are gone. */
+async function untilGone(count, version) {
+  for (;;) {
+    const watch = getDeployments(`watch=true&resourceVersion=${version}`, 'PartialObjectMetadata');
+    for await (const line of createInterface(watch)) {
+      const { type, object } = JSON.parse(line);
+      if (!object?.metadata?.uid) throw new Error(line);
+      version = object.metadata.resourceVersion;
+      if (type === 'DELETED' && --count === 0) return watch.close();
+    }
+  }
+}
+
 async function deleteInForeground(deployments) {
-  const watch = session.request({
-    ':path': `/apis/apps/v1/namespaces/${namespace}/deployments?watch=true&resourceVersion=0`,
-    accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
-    authorization,
-  });
-  let left = deployments.length;
-  const gone = new Promise((resolve) => {
-    createInterface(watch).on('line', (line) => line.startsWith('{"type":"DELETED"') && --left === 0 && resolve());
-  });
-  await once(watch, 'response');
+  const { metadata } = await json(getDeployments('limit=1', 'PartialObjectMetadataList'));
+  const gone = untilGone(deployments.length, metadata.resourceVersion);
   await Promise.all([sendAll(deployments, 'DELETE', 'propagationPolicy=Foreground'), gone]);
-  watch.close();
 }
 
 if (method === 'FOREGROUND') {
