@@ -74,6 +74,7 @@ describe('a file as people save it', () => {
     [CLEAN + CLEAN, 'put "---" between them'],
     [`<<<<<<< HEAD\n${CLEAN}=======\n>>>>>>> other\n`, 'merge conflict'],
     [`${CLEAN}{{- if .Values.x }}\n`, 'template that has not been rendered'],
+    [`{{- if .Values.x }}\n{{- if .Values.y }}\n${CLEAN}{{- end }}\n{{- end }}\n`, 'For a chart, give its folder'],
     [CLEAN.replace('name: a', 'name: a\n  labels: {version: 1.0}'), 'metadata.labels.version must be text'],
     [CLEAN.replace('name: a', 'generateName: a-'), 'generateName serves only for hooks'],
     [CLEAN.replace('name: a', 'name: ../a'), 'not a valid name'],

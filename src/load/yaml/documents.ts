@@ -14,6 +14,8 @@ const MOST_LINES_REINDENTED = 500;
 
 /** kubectl splits a stream at `---`, and between two JSON values. */
 const YAML_BOUNDARY = /^(?=\uFEFF?---(?:\s|$))/m;
+/** Two braces begin a Go template. */
+const JSON_START = /^\uFEFF?\{(?!\{)/;
 const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
 
 class TwoObjectsError extends YAMLException {}
@@ -30,7 +32,7 @@ export interface Document {
 
 /** Splits a text where kubectl does. The parts, joined, are the text. */
 export function writtenDocuments(text: string): string[] {
-  return text.split(YAML_BOUNDARY).flatMap((part) => (/^\uFEFF?\{/.test(part) ? part.split(JSON_BOUNDARY) : part));
+  return text.split(YAML_BOUNDARY).flatMap((part) => (JSON_START.test(part) ? part.split(JSON_BOUNDARY) : part));
 }
 
 /**
@@ -218,5 +220,7 @@ function explainYamlError(error: unknown, text: string): string {
       return 'unknown tag, or a value that does not fit its tag; quote a value that starts with !';
     if (reason === 'deficient indentation') return 'a quote or a bracket above is not closed';
   }
-  return text.includes('{{') ? `${reason} (is it a template that has not been rendered?)` : reason;
+  return text.includes('{{')
+    ? `${reason} (is it a template that has not been rendered? For a chart, give its folder)`
+    : reason;
 }
