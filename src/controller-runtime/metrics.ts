@@ -1,11 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Informer } from '../cluster/informer.ts';
 
 /** The metrics common to all controllers. A controller adds its own to `registry`. */
 export class Metrics {
   readonly registry = new Registry();
-  /** These functions are called at each scrape. The keys are queue names and kinds. */
+  /** By the queue's name. They are called at each scrape. */
   readonly depths = new Map<string, () => number>();
-  readonly cacheSizes = new Map<string, () => number>();
+  readonly caches = new Set<Pick<Informer, 'type' | 'size'>>();
 
   readonly leader = new Gauge({
     name: 'tideway_leader',
@@ -33,17 +34,22 @@ export class Metrics {
   });
 
   constructor() {
-    this.#sample('tideway_queue_depth', 'Keys waiting to be reconciled.', 'queue', this.depths);
-    this.#sample('tideway_cached_objects', 'Objects held in memory.', 'kind', this.cacheSizes);
+    this.#sample('tideway_queue_depth', 'Keys waiting to be reconciled.', 'queue', () =>
+ [...this.depths].map(([queue, read]) => [queue, read()]));
+    this.#sample('tideway_cached_objects', 'Objects held in memory.', 'kind', () =>
+ [...this.caches].map(({ type, size }) => [`${type.kind}.${type.group || 'core'}`, size]));
   }
 
-  #sample(name: string, help: string, label: string, sources: ReadonlyMap<string, () => number>): void {
+  #sample(name: string, help: string, label: string, read: () => [string, number][]): void {
     const gauge: Gauge = new Gauge({
       name,
       help,
       labelNames: [label],
       registers: [this.registry],
-      collect: () => sources.forEach((read, value) => gauge.set({ [label]: value }, read())),
+      collect() {
+        gauge.reset();
+        for (const [value, count] of read()) gauge.inc({ [label]: value }, count);
+      },
     });
   }
 }

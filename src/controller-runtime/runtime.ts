@@ -71,7 +71,8 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
       const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;
       log.warn('Watching failed, and will be tried again', { kind: type.kind, error: messageOf(error), help });
     };
-    metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
+    metrics.caches.add(informer);
+    signal.addEventListener('abort', () => metrics.caches.delete(informer));
     const synced = Promise.all(
       (type.namespaced ? namespacesToWatch(shard) : [undefined]).map((namespace) =>
         informer.start(cluster, { type, namespace, labels, trim: slim }, { clock, signal, onError }),

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
+import type { Cluster } from '../cluster/port.ts';
 import { hasLabels } from '../kube/label-selector.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { recordAt, type JsonObject } from '../model/json.ts';
 import type { StringMap } from '../model/object.ts';
 
 export const SHARD_LABEL = 'tideway.dev/written-by-shard';
@@ -26,6 +28,21 @@ export function shardName({ namespaces, labels, filter }: Shard): string {
 /** The label on what a shard with a selector writes. It stays the same if the shard's namespaces change. */
 export function shardLabelsOf({ labels }: Shard): StringMap | undefined {
   return Object.keys(labels).length > 0 ? { [SHARD_LABEL]: shardName({ namespaces: [], labels }) } : undefined;
+}
+
+/** Returns a cluster that adds the shard's label to whatever it applies or creates. */
+export function withShardLabel(cluster: Cluster, shard: Shard): Cluster {
+  const own = shardLabelsOf(shard);
+  if (!own) return cluster;
+  const labelled = (body: JsonObject): JsonObject => {
+    const metadata = recordAt(body, 'metadata');
+    return { ...body, metadata: { ...metadata, labels: { ...recordAt(metadata, 'labels'), ...own } } };
+  };
+  return {
+    ...cluster,
+    apply: (address, body, options) => cluster.apply(address, labelled(body), options),
+    create: (address, body, options) => cluster.create(address, labelled(body), options),
+  };
 }
 
 export function isInShard({ metadata }: LiveObject, { labels }: Shard): boolean {

@@ -2,8 +2,10 @@ import type { Informer, InformerListener } from '../../cluster/informer.ts';
 import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { shardLabelsOf } from '../../controller-runtime/shard.ts';
 import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct, range } from '../../model/collections.ts';
+import type { StringMap } from '../../model/object.ts';
 import { apiOf, GROVE_API, PART_OF, type CliqueApi } from '../model/labels.ts';
 import { observeReplica, type Replica } from '../model/replica.ts';
 import { templateOf, type GangScheduler } from '../model/template.ts';
@@ -21,6 +23,15 @@ export function replicaIndexOf(child: LiveObject): number {
   const isUnlabelled = child.kind === 'PodGang' || child.kind === 'HorizontalPodAutoscaler';
   if (isUnlabelled) return Number(/^-(\d+)/.exec(name.slice(labels[PART_OF]?.length))?.[1]);
   return Number(labels[apiOf(child).labels.setIndex]);
+}
+
+/** The labels by which the children of one kind are told from other objects. */
+export function childLabelsOf(api: CliqueApi, { group }: ResourceType): StringMap {
+  return group === api.group ? {} : api.managedBy;
+}
+
+function watchChildren(runtime: Runtime, api: CliqueApi, type: ResourceType): Promise<Informer> {
+  return runtime.watch(type, { ...childLabelsOf(api, type), ...shardLabelsOf(runtime.shard) });
 }
 
 export class Caches {
@@ -56,17 +67,24 @@ export class Caches {
   }
 
   static async fill(runtime: Runtime, api: CliqueApi): Promise<Caches> {
+    const watch = (apiVersion: string, kind: string): Promise<Informer> =>
+      watchChildren(runtime, api, knownType(apiVersion, kind));
     const informers = await Promise.all([
       runtime.watch(knownType(api.apiVersion, 'PodCliqueSet'), runtime.shard.labels),
-      runtime.watch(knownType('v1', 'Pod'), api.managedBy),
+      watch('v1', 'Pod'),
       runtime.watch(knownType('v1', 'ResourceQuota')),
-      runtime.watch(knownType(api.apiVersion, 'PodClique')),
-      runtime.watch(knownType(api.apiVersion, 'PodCliqueScalingGroup')),
-      runtime.watch(knownType('v1', 'Service'), api.managedBy),
-      runtime.watch(knownType('autoscaling/v2', 'HorizontalPodAutoscaler'), api.managedBy),
-      api === GROVE_API ? runtime.watch(knownType(POD_GANG_API_VERSION, 'PodGang'), api.managedBy) : undefined,
+      watch(api.apiVersion, 'PodClique'),
+      watch(api.apiVersion, 'PodCliqueScalingGroup'),
+      watch('v1', 'Service'),
+      watch('autoscaling/v2', 'HorizontalPodAutoscaler'),
+      api === GROVE_API ? watch(POD_GANG_API_VERSION, 'PodGang') : undefined,
     ]);
     return new Caches(runtime, api, ...informers);
+  }
+
+  /** The caches of pods and of every other kind of child that is watched so far. */
+  get childKinds(): Informer[] {
+    return [this.pods, ...this.#children, ...this.#optional.values()];
   }
 
   onChildChange(listener: InformerListener): void {
@@ -78,7 +96,7 @@ export class Caches {
   async watchIfServed(type: ResourceType): Promise<Informer | undefined> {
     if (!this.#started.has(type) && !(await this.#runtime.cluster.resolve(type))) return undefined;
     return cached(this.#started, type, async () => {
-      const informer = await this.#runtime.watch(type, this.api.managedBy);
+      const informer = await watchChildren(this.#runtime, this.api, type);
       this.#optional.set(type, informer);
       for (const listener of this.#childListeners) informer.onChange(listener);
       return informer;

@@ -1,6 +1,7 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Caches } from './caches.ts';
 import type { PodNames } from './pod-names.ts';
+import type { ShardChildren } from './shard-children.ts';
 import type { Topologies } from './topologies.ts';
 import type { CliqueWriter } from './writer.ts';
 
@@ -15,6 +16,7 @@ export interface CliqueContext extends CliqueSettings {
   readonly topologies: Topologies;
   readonly writer: CliqueWriter;
   readonly podNames: PodNames;
+  readonly children: ShardChildren;
 }
 
 export interface ReplicaContext extends CliqueContext {

@@ -1,7 +1,6 @@
 import { objectKey } from '../../cluster/informer.ts';
 import type { Controller, PolicyRule, Runtime } from '../../controller-runtime/runtime.ts';
-import type { Shard } from '../../controller-runtime/shard.ts';
-import { hasLabels } from '../../kube/label-selector.ts';
+import { shardLabelsOf, withShardLabel } from '../../controller-runtime/shard.ts';
 import { controllerUidOf, type LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { cached } from '../../model/collections.ts';
@@ -17,6 +16,7 @@ import { GROVE } from './import-grove.ts';
 import { warnOfIgnoredEdits } from './ignored-edits.ts';
 import { PodNames } from './pod-names.ts';
 import { reconcileReplica, reconcileSet } from './reconcile.ts';
+import { ShardChildren } from './shard-children.ts';
 import { startBindings, topologyRules } from './sync-bindings.ts';
 import { DEVICE_RULES, replicasOfClaim } from './sync-devices.ts';
 import { startPacking } from './sync-packing.ts';
@@ -69,9 +69,10 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
   const [caches, topologies] = await Promise.all([Caches.fill(runtime, api), Topologies.fill(runtime, api)]);
   const prefix = api === OUR_API ? 'clique' : 'grove';
   const podNames = new PodNames(caches);
-  const writer = new CliqueWriter(runtime.cluster);
-  const context: CliqueContext = { ...settings, runtime, caches, topologies, podNames, writer };
-  const startWriter = new CliqueWriter(runtime.cluster);
+  const cluster = withShardLabel(runtime.cluster, runtime.shard);
+  const [writer, startWriter] = [new CliqueWriter(cluster), new CliqueWriter(cluster)];
+  const children = new ShardChildren(runtime, caches, writer, `${prefix}-shard-labels`);
+  const context: CliqueContext = { ...settings, runtime: { ...runtime, cluster }, caches, topologies, podNames, writer, children };
   /** The last failures, by set UID and replica index. */
   const failures = new Map<string, Map<number, TaskFailure[]>>();
 
@@ -79,6 +80,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
     (reconcile: (set: LiveObject, index: number, key: string) => Promise<void>) =>
     async (key: string): Promise<void> => {
       const [namespace = '', name = '', index] = key.split('/');
+      await children.synced(namespace, name);
       const set = caches.sets.get(namespace, name);
       if (set) await reconcile(set, Number(index), key);
     };
@@ -141,8 +143,6 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
     if (after?.kind === 'ResourceClaim' && before && claimInputs(before) === claimInputs(after)) return;
     const isClique = (after ?? before)!.kind === 'PodClique';
     enqueueOwner((after ?? before)!, isClique && !before);
-    if (after && !before && isOwnerless(after, runtime.shard))
-      runtime.events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
   });
   // A change of quota retries rejected pods at once, without waiting for the backoff.
   caches.quotas.onChange((before, after) => {
@@ -168,15 +168,19 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
       for (const index of caches.indices(set)) replicas.add(`${objectKey(set)}/${index}`);
     }
   });
+  await warnOfOwnerless(runtime, caches);
 }
 
-/** Children are watched whatever their labels, so the shard's selector decides who warns about one with no owner. */
-function isOwnerless(child: LiveObject, shard: Shard): boolean {
-  return (
-    child.kind.startsWith('PodClique') &&
-    controllerUidOf(child) === undefined &&
-    hasLabels(child.metadata.labels ?? {}, shard.labels ?? {})
-  );
+/** Warns of the PodCliques and scaling groups that users have written. The shard's selector picks among those. */
+async function warnOfOwnerless(runtime: Runtime, { cliques, groups }: Caches): Promise<void> {
+  const { shard, events } = runtime;
+  for (const children of [cliques, groups]) {
+    const informer = shardLabelsOf(shard) ? await runtime.watch(children.type, shard.labels) : children;
+    informer.onChange((before, after) => {
+      if (after && !before && controllerUidOf(after) === undefined)
+        events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
+    });
+  }
 }
 
 /** Serializes the fields of a set that replicas depend on. Other changes do not requeue them. */

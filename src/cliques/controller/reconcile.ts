@@ -122,6 +122,7 @@ export async function reconcileReplica(
   const errors: unknown[] = [];
   let isStopIncomplete = false;
   for (const { code, run, runsIfInvalid, requestsStop } of TASKS) {
+    await context.children.synced(set.metadata.namespace!, set.metadata.name);
     const latest = caches.sets.get(set.metadata.namespace!, set.metadata.name);
     if (latest?.metadata.uid !== set.metadata.uid || isOrphaning(latest)) return;
     const replica = caches.replica(latest, index);

@@ -89,7 +89,9 @@ export function startPacking(context: CliqueContext, queueName: string, requeue:
     if (!topology) return void turns.delete(key);
     if (unplacedOf(key).length === 0) return;
     try {
-      await step(set, topology, await (nodes ??= watchNodes()));
+      const informer = await (nodes ??= watchNodes());
+      await context.children.synced(namespace, name);
+      await step(set, topology, informer);
     } catch (error) {
       if (!isConflict(error)) runtime.events.record(set, 'Warning', 'SchedulingGateFailed', messageOf(error));
       throw error;

@@ -1,5 +1,6 @@
 // Creates and deletes a replica's pods, and releases them from their gang's scheduling gate and their start annotation.
 import { hasStatus } from '../../cluster/port.ts';
+import { shardLabelsOf } from '../../controller-runtime/shard.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import { controllerUidOf } from '../../kube/live-object.ts';
 import { recordAt } from '../../model/json.ts';
@@ -88,7 +89,12 @@ async function createPod(
     const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
     if (!existing) throw error;
     const isOurs = controllerUidOf(existing) === owner.metadata.uid;
-    if (isOurs && hasLabels(existing.metadata.labels ?? {}, caches.api.managedBy)) return caches.pods.wrote(existing);
+    if (isOurs && hasLabels(existing.metadata.labels ?? {}, caches.api.managedBy)) {
+      const labels = shardLabelsOf(runtime.shard);
+      // The shard that had the set before may have made it.
+      if (labels) return context.writer.patch(caches.pods, existing, { metadata: { labels } });
+      return caches.pods.wrote(existing);
+    }
     podNames.recordPredecessor(owner, index, existing);
     return createPod(context, replica, clique, index, isGated);
   }

@@ -23,6 +23,7 @@ export class CliqueWriter {
   readonly #limit = pLimit(IN_FLIGHT);
   /** The live versions that are known to match the manifest with this hash. */
   readonly #checked = new WeakMap<LiveObject, string>();
+  readonly #removed = new WeakSet<LiveObject>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -68,12 +69,18 @@ export class CliqueWriter {
   async remove(informer: Informer, object: LiveObject, { anyVersion = false } = {}): Promise<void> {
     const { uid, resourceVersion, deletionTimestamp } = object.metadata;
     if (deletionTimestamp) return;
+    this.#removed.add(object);
     const lingering = await this.#cluster.delete(
       addressOf(informer.type, object),
       anyVersion ? { uid } : { uid, resourceVersion },
     );
     if (lingering) informer.wrote(lingering);
     else informer.deleted(object);
+  }
+
+  /** Whether `remove` has been called for this version of the object. */
+  hasRemoved(object: LiveObject): boolean {
+    return this.#removed.has(object);
   }
 
   /**
@@ -88,7 +95,8 @@ export class CliqueWriter {
   ): Promise<void> {
     const { namespace, name } = declared.metadata;
     const address = { type: informer.type, namespace, name };
-    const live = informer.get(namespace, name) ?? (await this.#cluster.get(address));
+    const known = informer.get(namespace, name);
+    const live = known ?? (await this.#cluster.get(address));
     if (live && controllerUidOf(live) !== owner.metadata.uid)
       throw new Error(`${informer.type.kind} ${name} exists already, and does not belong to this set`);
 
@@ -96,8 +104,9 @@ export class CliqueWriter {
     for (const field of createOnly) spec[field] = undefined;
     const hash = hashOf({ ...declared, spec });
     if (live && this.#checked.get(live) === hash) return;
-    if (live?.metadata.annotations?.[APPLIED_HASH] === hash && covers(live, { ...declared, spec }))
-      return void this.#checked.set(live, hash);
+    // One that the cache lacks may lack the shard's label, so it is written even if it matches.
+    if (known?.metadata.annotations?.[APPLIED_HASH] === hash && covers(known, { ...declared, spec }))
+      return void this.#checked.set(known, hash);
 
     for (const field of createOnly) spec[field] = valueAt(live, 'spec', field) ?? declared.spec[field];
     const annotations = { ...declared.metadata.annotations, [APPLIED_HASH]: hash };

@@ -1,4 +1,5 @@
 import type { Address, Cluster } from '../../cluster/port.ts';
+import { withShardLabel } from '../../controller-runtime/shard.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
@@ -19,7 +20,6 @@ import { engineClients } from '../context/apply-request.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
 import { hasLedgerChecksum, recordLedgerChecksum, type RecordedRevision } from '../context/ledger-checksum.ts';
-import { withShardLabel } from '../context/shard-label.ts';
 import { statusMessage } from '../context/status-messages.ts';
 import type { TenantClient } from '../context/tenant-clients.ts';
 
