@@ -6,7 +6,7 @@ import { CANNOT_PULL, cliqueHarness, conditionOf, isGated, isReady, until, type 
 import { GANGS, GROVE, leaveAsGrove } from './left-by-grove.ts';
 import { clique, EXPLICIT, set } from './sets.ts';
 
-const { stage, start, user } = await cliqueHarness('grove.io');
+const { stage, start, user, name: shardName } = await cliqueHarness('grove.io');
 let controller: ReturnType<typeof start>;
 beforeAll(async () => {
   controller = start('--no-leader-elect');
@@ -119,6 +119,7 @@ describe.concurrent("Grove's API", () => {
       `${leader.spec.hostname}.${leader.spec.subdomain}.${s.namespace}.svc.cluster.local`,
     );
     expect(worker.metadata.labels).toEqual({
+      'tideway.dev/written-by-shard': shardName,
       'app.kubernetes.io/managed-by': 'grove-operator',
       'app.kubernetes.io/part-of': 'p',
       'app.kubernetes.io/name': 'p-0-decode-0-decode-wkr',

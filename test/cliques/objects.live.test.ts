@@ -4,7 +4,7 @@ import { kubectl } from '../controller-runtime/install-controller.ts';
 import { cliqueHarness, isGated, until } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 
-const { stage, start, user } = await cliqueHarness();
+const { stage, start, user, name: shardName } = await cliqueHarness();
 start('--wait-image=registry.example.com/shell:1');
 
 const byName = (objects: any[], field: string) =>
@@ -27,6 +27,7 @@ describe.concurrent('what a set makes', () => {
     expect(metadata.annotations).toEqual({ note: 'hello', 'tideway.dev/start': 'waiting' });
     expect(metadata.labels).toEqual({
       team: 'ml',
+      'tideway.dev/written-by-shard': shardName,
       'app.kubernetes.io/managed-by': 'tideway',
       'app.kubernetes.io/part-of': 'p',
       'app.kubernetes.io/name': 'p-0-x-1-c',
