@@ -19,15 +19,16 @@ export async function follow(
   { clock, signal }: { clock: Clock; signal: AbortSignal },
 ): Promise<void> {
   let version: string | undefined;
+  // A function of its own, or the listing would stay in memory for as long as the watch.
+  const list = async (): Promise<void> => {
+    const { items, resourceVersion } = await cluster.list(collection);
+    if (!signal.aborted) follower.onList(items, (version = resourceVersion));
+  };
   for (let failures = 0; !signal.aborted;) {
     let failure: unknown;
     try {
-      if (version === undefined) {
-        const listing = await cluster.list(collection);
-        if (signal.aborted) return;
-        version = listing.resourceVersion;
-        follower.onList(listing.items, version);
-      }
+      if (version === undefined) await list();
+      if (version === undefined) return;
       for await (const event of cluster.watch(collection, version, signal)) {
         failures = 0;
         version = event.type === 'BOOKMARK' ? event.resourceVersion : event.object.metadata.resourceVersion;
