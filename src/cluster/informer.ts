@@ -216,6 +216,12 @@ export function objectKey({ metadata }: LiveObject): string {
   return `${metadata.namespace ?? ''}/${metadata.name}`;
 }
 
+/** The inverse of `objectKey`. */
+export function splitKey(key: string): [namespace: string, name: string] {
+  const [namespace = '', name = ''] = key.split('/');
+  return [namespace, name];
+}
+
 /** Compares resource versions. Those from etcd are integers; of any others, a different one counts as later. */
 export function isLater(version: string, other: string): boolean {
   if (!/^\d+$/.test(version + other)) return version !== other;

@@ -35,9 +35,11 @@ export class Metrics {
 
   constructor() {
     this.#sample('tideway_queue_depth', 'Keys waiting to be reconciled.', 'queue', () =>
- [...this.depths].map(([queue, read]) => [queue, read()]));
+      [...this.depths].map(([queue, read]) => [queue, read()]),
+    );
     this.#sample('tideway_cached_objects', 'Objects held in memory.', 'kind', () =>
- [...this.caches].map(({ type, size }) => [`${type.kind}.${type.group || 'core'}`, size]));
+      [...this.caches].map(({ type, size }) => [`${type.kind}.${type.group || 'core'}`, size]),
+    );
   }
 
   #sample(name: string, help: string, label: string, read: () => [string, number][]): void {

@@ -72,7 +72,15 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings, a
   const cluster = withShardLabel(runtime.cluster, runtime.shard);
   const [writer, startWriter] = [new CliqueWriter(cluster), new CliqueWriter(cluster)];
   const children = new ShardChildren(runtime, caches, writer, `${prefix}-shard-labels`);
-  const context: CliqueContext = { ...settings, runtime: { ...runtime, cluster }, caches, topologies, podNames, writer, children };
+  const context: CliqueContext = {
+    ...settings,
+    runtime: { ...runtime, cluster },
+    caches,
+    topologies,
+    podNames,
+    writer,
+    children,
+  };
   /** The last failures, by set UID and replica index. */
   const failures = new Map<string, Map<number, TaskFailure[]>>();
 

@@ -1,5 +1,5 @@
 // A shard with a selector watches only the children that have its label, so it labels those of a set that it takes on.
-import { objectKey, type Informer } from '../../cluster/informer.ts';
+import { objectKey, splitKey, type Informer } from '../../cluster/informer.ts';
 import { ApiError } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { shardLabelsOf } from '../../controller-runtime/shard.ts';
@@ -30,9 +30,8 @@ export class ShardChildren {
     this.#writer = writer;
     this.#labels = shardLabelsOf(runtime.shard);
     const relists = runtime.queue(queueName, 4, async (key) => {
-      const [namespace = '', name = ''] = key.split('/');
       this.#listed.delete(key);
-      await this.synced(namespace, name);
+      await this.synced(...splitKey(key));
     });
     this.#relistLater = (key): void => relists.addAfter(key, RELIST_DELAY);
     if (!this.#labels) return;
@@ -72,7 +71,8 @@ export class ShardChildren {
     const partOfSet = { ...childLabelsOf(this.#caches.api, kind.type), [PART_OF]: name };
     const collection = { type: kind.type, namespace, labels: partOfSet, metadataOnly: true };
     const unseen = (await this.#runtime.cluster.list(collection)).items.filter(
-      (child) => controllerUidOf(child) && kind.get(namespace, child.metadata.name)?.metadata.uid !== child.metadata.uid,
+      (child) =>
+        controllerUidOf(child) && kind.get(namespace, child.metadata.name)?.metadata.uid !== child.metadata.uid,
     );
     if (unseen.some((child) => !hasLabels(child.metadata.labels ?? {}, labels))) {
       await this.#requireInShard(set);

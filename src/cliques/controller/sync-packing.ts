@@ -1,5 +1,5 @@
 // Releases the pods that wait behind the topology gate. `model/packing.ts` says why they wait.
-import { objectKey, type Informer } from '../../cluster/informer.ts';
+import { objectKey, splitKey, type Informer } from '../../cluster/informer.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { roomOf, type NodeRoom } from '../../kube/nodes.ts';
 import { distinct } from '../../model/collections.ts';
@@ -83,7 +83,7 @@ export function startPacking(context: CliqueContext, queueName: string, requeue:
   };
 
   const queue = runtime.queue(queueName, 4, async (key) => {
-    const [namespace = '', name = ''] = key.split('/');
+    const [namespace, name] = splitKey(key);
     const set = caches.sets.get(namespace, name);
     const topology = set && topologies.of(set);
     if (!topology) return void turns.delete(key);

@@ -1,4 +1,4 @@
-import { objectKey, type Informer } from '../../cluster/informer.ts';
+import { objectKey, splitKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import {
@@ -42,7 +42,7 @@ export async function startSymphonies(runtime: Runtime, compositions: Informer):
   const symphonies = await runtime.watch(SYMPHONIES, runtime.shard.labels);
   const byOwner = compositions.index((composition) => ownersOf(composition).map(({ uid }) => uid));
   const queue = runtime.queue('symphonies', WORKERS, async (key) => {
-    const symphony = symphonies.get(...(key.split('/') as [string, string])) as Symphony | undefined;
+    const symphony = symphonies.get(...splitKey(key)) as Symphony | undefined;
     if (!symphony) return;
     const owned = (): Composition[] => byOwner(symphony.metadata.uid) as Composition[];
     await (isDeleting(symphony) ? finalize : reconcile)({ runtime, symphonies, compositions, symphony, owned });
