@@ -89,7 +89,7 @@ try {
   compare('cold / helm and kustomize alone', cold / alone, 1.3);
   if (SCALE > 1) {
     const large = repository('large', { ...size, clusters: CLUSTERS * SCALE });
-    await time(`filling the cache, ${SCALE} times the size`, 1, large.check);
+    await time(`filling the cache, ${SCALE} times the size`, 1, large.review);
     const name = `warm, ${SCALE} times the size`;
     compare(`${name} / warm`, (await time(`review, ${name}`, RUNS, large.review)) / warm, 3);
   }

@@ -12,7 +12,9 @@ import { heldAt } from './held-files.ts';
 export function leadsOut(repository: string, path: string): boolean {
   const escapes = (top: string, inner: string): boolean => !isInside(top, inner) || isInGitFolder(top, inner);
   if (escapes(repository, path)) return true;
-  return kindOfPath(path) !== undefined && escapes(resolveLinks(repository), resolveLinks(path));
+  if (!kindOfPath(path)) return false;
+  const [top, real] = [resolveLinks(repository), resolveLinks(path)];
+  return (top !== repository || real !== path) && escapes(top, real);
 }
 
 /** Git's own folder is no part of a repository's files, and in CI it often holds a token. */

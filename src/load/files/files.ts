@@ -75,9 +75,11 @@ function heldContent(held: Held): Buffer {
   return held;
 }
 
+const decodedText = remembered((path) => UTF_8.decode(readBytes(path)));
+
 export function readText(path: string, messages?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
-    return UTF_8.decode(readBytes(path));
+    return decodedText(path);
   } catch (error) {
     return void messages?.problems.push({ file, message: whyUnreadable(error) });
   }

@@ -5,10 +5,12 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 export type Held = Buffer | readonly string[];
 
 interface HeldFolder {
-  readonly prefix: string;
+  readonly top: string;
   readonly entries: ReadonlyMap<string, Held>;
   writeOut?: () => void;
 }
+
+const IRREGULAR = /\/\.{0,2}(\/|$)|\\/;
 
 const folders: HeldFolder[] = [];
 
@@ -31,7 +33,7 @@ export async function holdingFiles<T>(
   };
   for (const { name, content } of files) add(join(top, name), content);
   add(join(top, '.git'), []);
-  const folder = { prefix: top + sep, entries, writeOut };
+  const folder = { top, entries, writeOut };
   folders.push(folder);
   try {
     return await work();
@@ -41,14 +43,14 @@ export async function holdingFiles<T>(
 }
 
 function folderHolding(path: string): HeldFolder | undefined {
-  return folders.find(({ prefix }) => (path + sep).startsWith(prefix));
+  return folders.find(({ top }) => path.startsWith(top) && (path[top.length] ?? sep) === sep);
 }
 
 /** Returns null if a held folder has nothing at that path, and `undefined` if the disk must be asked. */
 export function heldAt(path: string): Held | null | undefined {
   const entries = folderHolding(path)?.entries;
   if (!entries) return undefined;
-  const entry = entries.get(path) ?? entries.get(resolve(path)) ?? null;
+  const entry = entries.get(path) ?? (IRREGULAR.test(path) ? entries.get(resolve(path)) : undefined) ?? null;
   return Buffer.isBuffer(entry) && path.endsWith(sep) ? null : entry;
 }
 

@@ -5,11 +5,13 @@ import type { LoadContext } from '../context/load-context.ts';
 import { cachePath, digestOfContent, inTemporaryFolder, readFromCache, writeToCache } from '../files/cache.ts';
 import { writeInside } from '../files/confine.ts';
 import { readBytes, whyUnreadable } from '../files/files.ts';
+import { remembered } from '../memo/remembered.ts';
 import { runProgram } from '../programs/run-program.ts';
 import { sourceMissing } from '../result/result.ts';
 import { identityOfProgram } from './program-identity.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
+const cachedOutput = remembered(readFromCache);
 
 /**
  * The files that one run of Helm or Kustomize may see. The program runs on a copy of them, so it can neither write to
@@ -59,7 +61,7 @@ export class Sandbox {
       .map(([name, content]) => [name, digestOfContent(content)]);
     const cacheFile = cachePath('rendered', [JSON.stringify([program, identity, args, contents])]);
     return this.#context.once(['render', cacheFile], async () => {
-      const known = mayCache ? readFromCache(cacheFile) : undefined;
+      const known = mayCache ? cachedOutput(cacheFile) : undefined;
       if (known !== undefined) return known;
       const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
       if (mayCache) writeToCache(cacheFile, output);

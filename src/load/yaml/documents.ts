@@ -80,6 +80,16 @@ const parseFlawless = remembered((text) => {
   return parsed && messages.assumed.length === 0 ? parsed : null;
 });
 
+const partsOf = remembered((text) => {
+  let nextLine = 1;
+  // Files that were joined with `cat` keep their byte-order marks.
+  return writtenDocuments(text.replace(/^\uFEFF/gm, '')).map((part) => {
+    const firstLine = nextLine;
+    nextLine += lineBreaksIn(part);
+    return { part, firstLine };
+  });
+});
+
 function parseEach(
   text: string,
   file: string,
@@ -87,12 +97,8 @@ function parseEach(
   parse: (part: string, start: Origin, aliases: Aliases) => Document | undefined,
 ): Document[] {
   const documents: Document[] = [];
-  let firstLine = 1;
-  // Files that were joined with `cat` keep their byte-order marks.
-  const clean = text.replace(/^\uFEFF/gm, '');
-  const parts = writtenDocuments(clean);
   const aliases = aliasLimit();
-  for (const part of parts) {
+  for (const { part, firstLine } of partsOf(text)) {
     try {
       const document = parse(part, { file, line: firstLine }, aliases);
       if (document) documents.push(document);
@@ -106,7 +112,6 @@ function parseEach(
       const fault = pasteError(part, line) ?? { line, reason: explainYamlError(error, part) };
       messages.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
     }
-    firstLine += lineBreaksIn(part);
   }
   return documents;
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import {
+  fromJsonText,
   listAt,
   recordAt,
   textAt,
@@ -205,7 +206,7 @@ export class OverlayFiles {
     const documents = parseSharedDocuments(text, this.#context.show(path), messages);
     const [problem] = messages.problems;
     // The references in a kustomization are rewritten in place.
-    if (!problem) return documents.map(({ value }) => structuredClone(value));
+    if (!problem) return documents.map(({ value }) => fromJsonText(toJsonText(value)));
     const { file, line, message } = this.#context.quotable(problem, path);
     throw renderFailed(`${file}:${line}: ${message}`);
   }

@@ -1,5 +1,6 @@
 import { basename, posix } from 'node:path';
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
+import { cached } from '../../../model/collections.ts';
 import { fromJsonText, listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
@@ -21,6 +22,8 @@ import { invalidOutput, maskedFailure, secretsOfOverlay } from '../render-errors
 import { nameIn, OverlayFiles } from './overlay-files.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
+/** Two revisions that render alike share their bodies, and are then quick to compare. */
+const stripped = new WeakMap<JsonObject, JsonObject>();
 
 /**
  * Builds a folder. Of `edits`, lists are added to those of its kustomization, and other fields replace its own.
@@ -76,7 +79,8 @@ export function buildOverlay(
       const base = baseOf(recordAt(value), candidates?.manifests ?? []);
       const origin = base?.origin ?? { file: context.show(path), line: 1 };
       const lineOf = base?.lineOf ?? ((): number => origin.line);
-      return manifestsIn({ value: withoutOrigin(recordAt(value)), origin, lineOf, template: base?.template }, own);
+      const body = cached(stripped, recordAt(value), () => withoutOrigin(recordAt(value)));
+      return manifestsIn({ value: body, origin, lineOf, template: base?.template }, own);
     });
     const [problem] = own.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, context);
