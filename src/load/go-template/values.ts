@@ -62,3 +62,5 @@ export function sizeOf(root: Value): number {
   visit(root, 0);
   return size;
 }
+
+export type Functions = Readonly<Record<string, (...args: Value[]) => Value>>;

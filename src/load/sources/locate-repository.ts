@@ -38,24 +38,9 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
   const same = url && parent.repositories.find((other) => other.url === url && other.revision === revision);
   if (same && (same.isOwn || kindOfPath(join(same.path, address.path)))) return same;
 
-  const checkout = checkoutOf(originalOf(parent.start, context.copy));
-  const urls = await urlsOf(checkout, context);
-  const isOwn =
-    address.isArtifact && !context.options.live ? urls.some((own) => isPushedFrom(url, own)) : urls.includes(url);
-  // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
-  // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
-  const isForeign =
-    context.options.live !== undefined && urls.length > 0 && !context.options.root && !address.isArtifact;
-  const isOtherRepository = !isOwn && url !== '' && (isForeign || parent.repositories.some((other) => other.isOwn));
-  const isTop = posix.join('/', address.path, '.') === '/';
-  // Every repository has a top folder, so that path is no sign. With no remote to compare, only a first source is taken.
-  const isFirst = parent.repositories.every((other) => other.url === url);
-  const isNamed = !address.isArtifact || !checkout || url.split('/').includes(basename(checkout).toLowerCase());
-  const mayBeTop = isOwn || url === '' || (urls.length === 0 && isFirst && isNamed);
-  const path =
-    isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
+  const { checkout, path, isOwn, mayBeOther, isOtherRepository, isTop } = await searchLocally(address, owner, parent);
   if (path && (address.isArtifact || (await isAt(revision, checkout, context))))
-    return { url, revision, path, isOwn, mayBeOther: !isOwn && urls.length > 0, name: address.name };
+    return { url, revision, path, isOwn, mayBeOther, name: address.name };
 
   const defect = path || isOtherRepository || isTop ? undefined : absentFrom(address.path, parent);
   if (url === '' || (isOwn && !path && (await isAt(revision, checkout, context)))) {
@@ -89,6 +74,39 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
     if (!isTop) for (const file of filesAt(joinConfined(path, address.path))) pinned.files.add(file);
     throw pinned;
   }
+}
+
+/** What the user's own files say of a source, whatever their revision. */
+interface LocalSearch extends Pick<Repository, 'isOwn' | 'mayBeOther'> {
+  readonly checkout: string | undefined;
+  /** The folder that stands for the repository, if one does. */
+  readonly path: string | undefined;
+  /** The source is known not to be among those files. */
+  readonly isOtherRepository: boolean;
+  /** The source is the top folder of its repository. */
+  readonly isTop: boolean;
+}
+
+async function searchLocally(address: GitAddress, owner: Manifest, parent: ParentStack): Promise<LocalSearch> {
+  const { context } = parent;
+  const url = canonicalUrl(address.url);
+  const checkout = checkoutOf(originalOf(parent.start, context.copy));
+  const urls = await urlsOf(checkout, context);
+  const isOwn =
+    address.isArtifact && !context.options.live ? urls.some((own) => isPushedFrom(url, own)) : urls.includes(url);
+  // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
+  // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
+  const isForeign =
+    context.options.live !== undefined && urls.length > 0 && !context.options.root && !address.isArtifact;
+  const isOtherRepository = !isOwn && url !== '' && (isForeign || parent.repositories.some((other) => other.isOwn));
+  const isTop = posix.join('/', address.path, '.') === '/';
+  // Every repository has a top folder, so that path is no sign. With no remote to compare, only a first source is taken.
+  const isFirst = parent.repositories.every((other) => other.url === url);
+  const isNamed = !address.isArtifact || !checkout || url.split('/').includes(basename(checkout).toLowerCase());
+  const mayBeTop = isOwn || url === '' || (urls.length === 0 && isFirst && isNamed);
+  const path =
+    isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
+  return { checkout, path, isOwn, mayBeOther: !isOwn && urls.length > 0, isOtherRepository, isTop };
 }
 
 /** Whether an artifact has the name of a git repository, as `ghcr.io/acme/fleet/manifests` has of `github.com/acme/fleet`. */

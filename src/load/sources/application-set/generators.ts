@@ -16,7 +16,7 @@ import { joinConfined, leadsOut } from '../../files/confine.ts';
 import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../../files/globs.ts';
 import { renderGoTemplate } from '../../go-template/evaluate.ts';
-import { normalize } from '../../go-template/functions.ts';
+import { normalize } from '../../go-template/text-functions.ts';
 import { printed } from '../../go-template/values.ts';
 import { renderFailed, UnreadSource, type LoadMessages } from '../../result/result.ts';
 import { parseValue, readValue } from '../../yaml/documents.ts';

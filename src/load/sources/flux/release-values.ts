@@ -11,7 +11,7 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { trimmed } from '../../go-template/functions.ts';
+import { trimmed } from '../../go-template/text-functions.ts';
 import { parseValues } from '../../render/helm/given-values.ts';
 import { assign, parseAssignments, parsePath, type Assignment } from '../../render/helm/set-values.ts';
 import { renderFailed, sourceMissing, type LoadMessages } from '../../result/result.ts';
