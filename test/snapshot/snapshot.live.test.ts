@@ -43,8 +43,8 @@ afterAll(() => apply(made('')));
 
 const env = { KUBECONFIG: plane.kubeconfig };
 const file = join(folderWith({}), 'cluster.yaml');
-const ownWrites = () => auditedWrites().filter(({ user }) => user === 'admin').length;
-const writesBefore = ownWrites();
+// The log may not have the last of the writes above yet, so a count would not do.
+const started = new Date().toISOString();
 const taken = await tideway(['snapshot', '-o', file], { env });
 
 async function faultsIn(sketches: Sketches, snapshot?: string) {
@@ -61,7 +61,7 @@ async function faultsIn(sketches: Sketches, snapshot?: string) {
 
 it("only reads, and holds a Secret's key but not its value", () => {
   expect(taken).toMatchObject({ code: 0, stdout: '' });
-  expect(ownWrites()).toBe(writesBefore);
+  expect(auditedWrites().filter(({ user, received }) => user === 'admin' && received > started)).toEqual([]);
   const text = readFileSync(file, 'utf8');
   expect(text).toContain(`{namespace: ${ours}, name: login, keys: [password], type: Opaque}`);
   for (const form of [VALUE, btoa(VALUE).slice(0, 16)]) expect(text + taken.stderr).not.toContain(form);
