@@ -53,5 +53,20 @@ export default tseslint.config(
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
   },
+  {
+    files: ['src/load/**/*.ts'],
+    // These own the disk, or touch only programs, temporary folders and the cache.
+    ignores: [
+      'src/load/files/{cache,confine,files,replace-file}.ts',
+      'src/load/{git/commands,programs/run-program,remote/download,remote/pull-artifact}.ts',
+      'src/load/render/{program-identity,helm/helm-version,helm/password-probe,helm/run-helm}.ts',
+    ],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(node:)?fs(/|$)', message: 'Use files.ts: an earlier revision may not be on disk.' }] },
+      ],
+    },
+  },
   LAYERS.flatMap(layerRules),
 );

@@ -14,7 +14,7 @@ import { chartOptionsOf, givesValues, type ChartOptions } from '../load/config/c
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { readSnapshot } from '../load/config/snapshot-file.ts';
-import { rememberingReads } from '../load/memo/remembered.ts';
+import { forgetReads, rememberingReads } from '../load/memo/remembered.ts';
 import { loadInputs, type Input } from '../load/input.ts';
 import { PinnedSources, type FetchSummary } from '../load/remote/pinned-sources.ts';
 import { systemClock } from '../model/clock.ts';
@@ -100,6 +100,8 @@ async function loadAndCheck(named: readonly string[], given: CheckPathsOptions):
   const earlier =
     against === undefined ? undefined : await loadEarlierRevision(against, options, inputs, pinned.pathOf);
   onFetched?.(pinned.save(inputs.flatMap(({ messages }) => messages.unread)));
+  // A review keeps them, since the key of a stored result needs the files as they were read.
+  if (!earlier) forgetReads();
 
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;

@@ -8,6 +8,11 @@ export function rememberingReads<T>(work: () => Promise<T>): Promise<T> {
   return memories.run(new Map(), work);
 }
 
+/** Frees the answers that have been kept so far. */
+export function forgetReads(): void {
+  memories.current?.clear();
+}
+
 /** An error or `undefined` is never kept, since a download may yet add what was missing. */
 export function remembered<T>(read: (key: string) => T): (key: string) => T {
   return (key) => {

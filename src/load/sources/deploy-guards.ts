@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { APPLICATION, HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { isIgnoredByFlux } from '../../model/flux-policies.ts';
@@ -6,7 +5,7 @@ import { valueAt } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { confined, type Folder } from '../files/confine.ts';
-import { isInside, kindOfPath, readText } from '../files/files.ts';
+import { isInside, kindOfPath, namesIn, readText } from '../files/files.ts';
 import { mappedFolder } from '../remote/remote.ts';
 import { UnreadSource } from '../result/result.ts';
 
@@ -47,7 +46,7 @@ export function refuseMissingSubmodules({ path, repository }: Folder): void {
   for (const [, name = ''] of text?.matchAll(/^[ \t]*path[ \t]*=[ \t]*(\S.*)/gm) ?? []) {
     const module = join(repository, name.trim());
     if (!isInside(path, module) && !isInside(module, path)) continue;
-    if (kindOfPath(module) === 'folder' && readdirSync(module).length > 0) continue;
+    if (namesIn(module).length > 0) continue;
     const remedy = 'check it out, and give that checkout under `repositories` in tideway.yaml';
     throw new UnreadSource('not-fetched', `its submodule ${name.trim()} is not checked out; ${remedy}`);
   }
