@@ -26,7 +26,7 @@ export const systemClock: Clock = {
 
 export const connect = async () => ({ cluster: current().cluster, namespace: 'default', context: 'test' });
 
-const streamTo = (name: 'stdout' | 'stderr') => ({ write: (text: string) => (current()[name] += text) });
+const streamTo = (name: 'stdout' | 'stderr') => ({ write: (text: string) => (current()[name] += text), on: () => {} });
 
 export const process = {
   env: { ...globalThis.process.env, NO_COLOR: '1' },
