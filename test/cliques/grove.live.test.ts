@@ -146,6 +146,7 @@ describe.concurrent("Grove's API", () => {
       'app.kubernetes.io/managed-by': 'grove-operator',
       'app.kubernetes.io/part-of': 'p',
       'app.kubernetes.io/component': 'podgang',
+      'tideway.dev/written-by-shard': shardName,
       'grove.io/scheduler-name': 'default-scheduler',
     });
     expect(s.history.filter(({ event, pod }) => event === 'ADDED' && !isGated(pod))).toEqual([]);
