@@ -294,7 +294,8 @@ test('what is not supported is unread in a check, and refused in a deploy', asyn
 test('a check runs no command and asks no secret store, and its errors quote no value', async () => {
   const calls = {
     exec: '{{ exec "touch" (list "ran") }}',
-    envExec: '{{ envExec (dict) "touch" (list "ran") }}',
+    // Only helmfile can tell whether a call in a branch is reached, so it is the one to refuse it.
+    envExec: '{{ if true }}{{ envExec (dict) "touch" (list "ran") }}{{ end }}',
     fetchSecretValue: '{{ tpl `{{ fetchSecretValue "ref+echo://a" }}` . }}',
     'tpl on a computed text': '{{ tpl (print "{{ 1" "}}") . }}',
     readFile: '{{ readFile "../outside.txt" }}',
@@ -309,7 +310,7 @@ test('a check runs no command and asks no secret store, and its errors quote no 
         release('fine', { values: ['fine.gotmpl'] }),
       ],
     },
-    'fine.gotmpl': 'a: {{ add 1 2 }} # fetchSecretValue',
+    'fine.gotmpl': 'a: {{ add 1 2 }}{{ if false }}{{ exec "touch" (list "ran") }}{{ end }} # fetchSecretValue',
     ...Object.fromEntries(Object.values(calls).map((call, index) => [`${index}.gotmpl`, `# A comment\na: ${call}`])),
   });
   const { unread, tree } = await load(folder, { ...PLAIN, lenient: true });
