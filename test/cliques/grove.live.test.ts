@@ -200,6 +200,22 @@ describe.concurrent("Grove's API", () => {
     await until(() => expect(s.deletions().slice(2, 4).sort()).toEqual(['x-0-b-0', 'x-1-b-0']));
   });
 
+  it('replaces the cliques of a group that was deleted by force while no operator ran', async () => {
+    const s = await stage();
+    const podCliqueScalingGroups = [{ name: 'x', cliqueNames: ['b'], replicas: 1, minAvailable: 1 }];
+    const body = groveSet([clique('b', 1)], { podCliqueScalingGroups });
+    await leaveAsGrove(cluster, s.namespace, body, { isReleased: () => true });
+    await s.patch(GROUP, 'p-0-x', { metadata: { finalizers: null } });
+    await s.delete(GROUP, 'p-0-x');
+    const held = async () => (await s.get('PodClique', 'p-0-x-0-b')).metadata;
+    await until(async () => expect(await held()).toHaveProperty('deletionTimestamp'));
+    const { uid } = await held();
+
+    await s.apply(body);
+    await s.up(1);
+    expect((await held()).uid).not.toBe(uid);
+  });
+
   it('is applied and explained, and an edit that has no effect gets a warning and an Event', async () => {
     const s = await stage();
     const run = (...args: string[]) => tideway([...args, '-n', s.namespace, `--kubeconfig=${plane.kubeconfig}`]);

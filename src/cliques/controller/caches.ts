@@ -1,4 +1,4 @@
-import type { Informer, InformerListener } from '../../cluster/informer.ts';
+import { objectKey, type Informer, type InformerListener } from '../../cluster/informer.ts';
 import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
@@ -38,6 +38,7 @@ export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
   readonly #quotasIn: (namespace: string) => LiveObject[];
+  readonly #terminatingCliques: (key: string) => LiveObject[];
   readonly #started = new Map<ResourceType, Promise<Informer>>();
   readonly #optional = new Map<ResourceType, Informer>();
   /** For each kind of child, a look-up by the set's UID, alone or followed by a replica's index. */
@@ -62,6 +63,9 @@ export class Caches {
     this.#runtime = runtime;
     this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
     this.#podsByOwner = pods.index((pod) => [controllerUidOf(pod) ?? []].flat());
+    this.#terminatingCliques = cliques.index(({ metadata: { namespace, labels, deletionTimestamp } }) =>
+      deletionTimestamp ? [`${namespace}/${labels?.[PART_OF]}`] : [],
+    );
     this.#children = [cliques, groups, services, autoscalers, ...(podGangs ? [podGangs] : [])];
     for (const kind of [pods, cliques, groups]) kind.onChange(() => (this.#observed = new WeakMap()));
   }
@@ -118,6 +122,11 @@ export class Caches {
     // Under Grove's API, a scaling group owns its members.
     const groups = this.api === GROVE_API && kind === this.cliques ? this.childrenOf(set, this.groups, index) : [];
     return [set, ...groups].flatMap(({ metadata: { uid } }) => lookUp(index === undefined ? uid : `${uid}/${index}`));
+  }
+
+  /** Returns the PodCliques that are being deleted and have a set's label, whether or not their owner still exists. */
+  terminatingCliquesOf(set: LiveObject): LiveObject[] {
+    return this.#terminatingCliques(objectKey(set));
   }
 
   replica(set: LiveObject, index: number): Replica {

@@ -2,6 +2,7 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
+import { distinct } from '../../model/collections.ts';
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { canonicalPodSpec, GROVE_HASHES, groveHashesOf, groveHashesText } from '../model/grove-hashes.ts';
@@ -9,6 +10,7 @@ import { withChannel } from '../model/compute-domains.ts';
 import { GROVE_API, GROVE_GROUP, MANAGED_BY, OUR_GROUP, PART_OF } from '../model/labels.ts';
 import { domainName, type Clique, type Replica } from '../model/replica.ts';
 import { setHashOf, templateOf } from '../model/template.ts';
+import { replicaIndexOf } from './caches.ts';
 import type { CliqueContext } from './context.ts';
 import { APPLIED_HASH } from './writer.ts';
 
@@ -83,9 +85,12 @@ const CHILD_FINALIZERS = ['grove.io/podclique.grove.io', 'grove.io/podcliquescal
 export async function releaseGroveFinalizers({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
   if (caches.api !== GROVE_API) return;
   const isGroves = (name: string): boolean => CHILD_FINALIZERS.includes(name);
+  // If someone has removed a group's finalizer and deleted it, only their labels lead to its cliques.
+  const terminating = caches.terminatingCliquesOf(replica.set).filter((one) => replicaIndexOf(one) === replica.index);
   // The cliques come first, since they are found through their group.
   for (const kind of [caches.cliques, caches.groups]) {
-    const children = caches.childrenOf(replica.set, kind, replica.index);
+    const owned = caches.childrenOf(replica.set, kind, replica.index);
+    const children = kind === caches.cliques ? distinct([...owned, ...terminating]) : owned;
     await writer.each(
       children.filter(({ metadata }) => metadata.finalizers?.some(isGroves)),
       (child) => {
