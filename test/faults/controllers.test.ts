@@ -93,6 +93,13 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'specs.flatMap(namesIn)',
       '[]',
     ],
+    [
+      'a shard that acts on a set before it has labelled its children',
+      /duplicate|not converge|was restarted/,
+      'cliques/controller/shard-children.ts',
+      'if (!this.#labels || !set) return;',
+      'return;',
+    ],
   ],
 };
 

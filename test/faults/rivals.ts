@@ -2,6 +2,7 @@ import { runAsLeader } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
 import type { Runtime } from '../../src/controller-runtime/runtime.ts';
+import { shardName, type Shard } from '../../src/controller-runtime/shard.ts';
 import { sleep } from '../../src/model/clock.ts';
 import type { seeded } from '../seeded.ts';
 import { Process, type Options, type Write } from './process.ts';
@@ -13,18 +14,20 @@ const QUIET_TIME = 3000;
 const OWN_FAULT = /Cannot read prop|is not a function|is not iterable|Cannot destructure|Maximum call stack/;
 
 export interface Subject {
+  /** The selector of each shard. Without it, one shard has all objects. */
+  readonly selectors?: readonly Shard['labels'][];
   start(runtime: Runtime): Promise<void>;
   /** For each new process: what sees its writes, and what its watches tell it. */
   oversee(): Pick<Options, 'onHear'> & Required<Pick<Options, 'land'>>;
 }
 
-/** One or two copies of a controller under leader election. Each is started again whenever it ends. */
+/** One or two copies of each shard under leader election. Each is started again whenever it ends. */
 export class Rivals {
   readonly violations: string[] = [];
   readonly #living = new Map<Process, Options>();
   #births = 0;
   #lastWrite = 0;
-  #lease: any;
+  readonly #leaders = new Map<string, string | undefined>();
   #isCalm = false;
 
   constructor(
@@ -33,8 +36,8 @@ export class Rivals {
     private readonly subject: Subject,
     private readonly trace?: (line: string) => void,
   ) {
-    world.cluster.onChange((_, live) => {
-      if (live.kind === 'Lease') this.#lease = live;
+    world.cluster.onChange((_, live: any) => {
+      if (live.kind === 'Lease') this.#leaders.set(live.metadata.name, live.spec.holderIdentity);
     });
   }
 
@@ -47,7 +50,8 @@ export class Rivals {
     const { between, pick } = this.random;
     const { clock, weather } = this.world;
     weather.faults = pick([0, 3, 10, 20]);
-    for (let copies = between(1, 2); copies > 0; copies--) void this.#keepRunning();
+    for (const labels of this.subject.selectors ?? [{}])
+      for (let copies = between(1, 2); copies > 0; copies--) void this.#keepRunning({ namespaces: [], labels });
     for (let acts = between(2, 10); acts > 0; acts--) {
       await sleep(clock, between(0, pick([100, 2000, 6000, 20_000])));
       await act();
@@ -69,14 +73,14 @@ export class Rivals {
     return !amiss();
   }
 
-  async #keepRunning(): Promise<void> {
+  async #keepRunning(shard: Shard): Promise<void> {
     for (;;) {
-      await this.#live(`controller-${++this.#births}`);
+      await this.#live(`controller-${++this.#births}`, shard);
       await sleep(this.world.clock, this.random.between(0, 3000));
     }
   }
 
-  async #live(holder: string): Promise<void> {
+  async #live(holder: string, shard: Shard): Promise<void> {
     const { between, chance } = this.random;
     const { cluster, clock, weather } = this.world;
     const { land, onHear } = this.subject.oversee();
@@ -88,7 +92,7 @@ export class Rivals {
       diesAt: !this.#isCalm && chance(60) ? between(0, 120) : undefined,
       outage: chance(2 * weather.faults) ? [cutAt, cutAt + between(0, 30_000)] : undefined,
       olderStateOf: (live) => this.world.olderStateOf(live),
-      land: (write, act) => (this.#notice(holder, write) ? land(write, act) : act()),
+      land: (write, act) => (this.#notice(holder, shardName(shard), write) ? land(write, act) : act()),
     };
     const process = new Process(cluster, clock, this.random, options);
     this.#living.set(process, options);
@@ -100,12 +104,10 @@ export class Rivals {
       if (OWN_FAULT.test(line)) this.violations.push(`bug: ${line}`);
     };
     const surroundings = {
-      ...{
-        cluster: process.cluster,
-        clock: process.clock,
-        shard: { namespaces: [], labels: {} },
-        metrics: new Metrics(),
-      },
+      cluster: process.cluster,
+      clock: process.clock,
+      shard,
+      metrics: new Metrics(),
       random: () => between(0, 999) / 1000,
       log: jsonLog(clock, 'info', hear),
     };
@@ -117,11 +119,11 @@ export class Rivals {
   }
 
   /** Gives whether the write is part of the controller's work. */
-  #notice(holder: string, { verb, address: { type, name }, isDryRun }: Write): boolean {
-    if (isDryRun || type.kind === 'Event' || (type.kind === 'Lease' && name === 'tideway-controller')) return false;
+  #notice(holder: string, lease: string, { verb, address: { type, name }, isDryRun }: Write): boolean {
+    if (isDryRun || type.kind === 'Event' || (type.kind === 'Lease' && name === lease)) return false;
     this.#lastWrite = this.world.clock.now();
     this.say(holder, `${verb} ${type.kind} ${name}`);
-    if (this.#lease?.spec.holderIdentity !== holder) this.violations.push(`${verb} ${name}: ${holder} does not lead`);
+    if (this.#leaders.get(lease) !== holder) this.violations.push(`${verb} ${name}: ${holder} does not lead`);
     return true;
   }
 }

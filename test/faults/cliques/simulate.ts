@@ -17,6 +17,7 @@ const MOST_REPLICAS = 2;
 /**
  * The pod clique controller through one stormy history, and then in a calm. Gives the promises that it broke. With an
  * odd seed it serves Grove's API, and takes the set over from Grove. With half of the seeds, its pods share claims.
+ * With a third, the set moves between two shards.
  */
 export async function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
   const random = seeded(seed);
@@ -32,8 +33,14 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   const referee = new CliqueReferee(world, membersOf(shape, MOST_REPLICAS));
   const takeover = apiVersion === GROVE ? new Takeover(world, referee) : undefined;
   const claims = seed % 4 >= 2 ? new ClaimReferee(world, referee, shape.cliques.at(-1)!.name) : undefined;
-  const manifest = () => ({ ...(claims ? withSharing(manifestOf(shape)) : manifestOf(shape)), apiVersion });
+  const selectors = seed % 3 === 2 ? [{ shard: 'a' }, { shard: 'b' }] : undefined;
+  let labels = selectors?.[0];
+  const manifest = () => {
+    const set = claims ? withSharing(manifestOf(shape)) : manifestOf(shape);
+    return { ...set, apiVersion, metadata: { ...set.metadata, ...(labels && { labels }) } };
+  };
   const subject: Subject = {
+    selectors,
     start: (runtime) => (takeover ? serveGrove : startCliques)(runtime, { waitImage: 'none' }),
     oversee: () => claims?.oversee(referee.oversee()) ?? referee.oversee(),
   };
@@ -53,6 +60,12 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     if (theSet()?.metadata.deletionTimestamp) return Promise.resolve();
     if (chance(30)) shape.replicas = between(0, MOST_REPLICAS);
     else for (const clique of shape.cliques) if (chance(60)) clique.image = `app:${++images}`;
+    return write();
+  }
+
+  function move(): Promise<void> {
+    labels = selectors!.find((other) => other !== labels);
+    rivals.say('user', `moves the set to shard ${labels!.shard}`);
     return write();
   }
 
@@ -114,6 +127,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     await takeover?.begin(manifest(), random);
     if (!takeover || chance(50)) await pick(takeover ? [write, edit] : [write])();
     const acts = takeover && chance(50) ? [write, write, edit] : [edit, meddle, meddle];
+    if (selectors) acts.push(move, move);
     await rivals.storm(() => (chance(10) ? remove() : pick(acts)()));
     for (const live of [...referee.objects.values()].filter(isTheirs)) await cluster.delete(addressOf(live));
     if (!(await rivals.settle(unconverged))) return;
