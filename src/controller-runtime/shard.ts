@@ -45,7 +45,7 @@ export function withShardLabel(cluster: Cluster, shard: Shard): Cluster {
   };
 }
 
-export function isInShard({ metadata }: LiveObject, { labels }: Shard): boolean {
+export function isInShard({ metadata }: Pick<LiveObject, 'metadata'>, { labels }: Shard): boolean {
   return hasLabels(metadata.labels ?? {}, labels);
 }
 

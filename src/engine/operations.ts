@@ -147,8 +147,7 @@ export async function forgetStack(
   await approve();
   const { lease } = await takeLease(requests, id, holder, onWait);
   try {
-    await store.remove('head');
-    await store.sweep([]);
+    await store.removeAll();
   } finally {
     await lease.release({ remove: true });
   }

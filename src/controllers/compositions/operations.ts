@@ -19,6 +19,7 @@ import {
   hasLedgerChecksum,
   LedgerChecksumMismatch,
   readVerifiedLedger,
+  requireLatestChecksum,
   type RecordedRevision,
 } from '../context/ledger-checksum.ts';
 import { labelLedger } from '../context/shard-label.ts';
@@ -48,6 +49,7 @@ export async function applyRevision(
   await labelLedger(context, state);
   const ledger = await readVerifiedLedger(context, state);
   if (!ledger && current) {
+    await requireLatestChecksum(context, state);
     if (!state.isLedgerLost) context.runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
     state.isLedgerLost = true;
     context.drift.forget(state);

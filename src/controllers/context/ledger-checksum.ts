@@ -1,6 +1,8 @@
 // The controller stores the ledger's checksum on the Composition and rejects a ledger that differs, since anyone who
 // can write Secrets could forge one.
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
+import { addressOf } from '../../controller-runtime/resource-types.ts';
+import { isInShard } from '../../controller-runtime/shard.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
 import {
@@ -20,6 +22,8 @@ import type { CompositionContext } from './context.ts';
 
 /** The annotation that lists the checksums of the previous and the latest revision, in that order. */
 export const LEDGER_CHECKSUM = 'tideway.dev/ledger-checksum';
+
+const TAKEN_OVER = 'the Composition has been replaced, or another shard has taken it over';
 
 export type RecordedRevision = Required<Pick<Synthesis, 'revision' | 'checksum' | 'resourceSlices'>>;
 
@@ -69,6 +73,7 @@ export async function recordLedgerChecksum(
     : stored!;
   const { runtime, compositions, filter } = context;
   const exists = await editMetadata(runtime, compositions, state.composition, (metadata) => {
+    if (!isInShard({ metadata }, runtime.shard)) throw new Error(TAKEN_OVER);
     const key = filter.withSuffix(LEDGER_CHECKSUM);
     const isKnown = !packed && metadata.annotations?.[key]?.endsWith(record.checksum);
     const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
@@ -81,10 +86,26 @@ export async function recordLedgerChecksum(
 }
 
 /** Deletes the ledger's Secrets, and leaves the objects that it lists. */
-export async function discardLedger(context: CompositionContext, { composition }: CompositionState): Promise<void> {
-  const store = new SecretStore(ledgerRequests(context), context.filter.stackOf(composition));
-  await store.remove('head');
-  await store.sweep([]);
+export async function discardLedger(context: CompositionContext, state: CompositionState): Promise<void> {
+  const store = new SecretStore(ledgerRequests(context), context.filter.stackOf(state.composition));
+  await store.removeAll(() => requireLatestChecksum(context, state));
+}
+
+/**
+ * Throws if the Composition has moved to another shard, or has a checksum that this one has not seen. The watch may lag,
+ * and the other shard's ledger would then pass for a forged one.
+ */
+export async function requireLatestChecksum(
+  context: CompositionContext,
+  { composition }: CompositionState,
+): Promise<void> {
+  const { runtime, compositions, filter } = context;
+  const live = await ledgerRequests(context).send((cluster) => cluster.get(addressOf(compositions.type, composition)));
+  const key = filter.withSuffix(LEDGER_CHECKSUM);
+  const isLatest =
+    live?.metadata.uid === composition.metadata.uid &&
+    live.metadata.annotations?.[key] === composition.metadata.annotations?.[key];
+  if (!isLatest || !isInShard(live, runtime.shard)) throw new Error(TAKEN_OVER);
 }
 
 function matchesChecksum(context: CompositionContext, state: CompositionState, { head }: Ledger): boolean {

@@ -89,17 +89,31 @@ export class SecretStore {
   /** Deletes every Secret but those of the given parts. */
   async sweep(parts: readonly string[]): Promise<void> {
     const kept = new Set(parts.map((part) => ledgerName(this.#id, part)));
-    const collection = { type: SECRETS, namespace: this.#id.namespace };
-    const obsolete = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
-    await Promise.all(
-      obsolete.map(({ metadata: { name, uid } }) =>
-        this.#requests.send((cluster) => cluster.delete({ ...collection, name }, { uid })),
-      ),
-    );
+    await this.#removeEach((await this.list()).filter(({ metadata }) => !kept.has(metadata.name)));
+  }
+
+  /** Deletes the head and then the rest, as they were before `confirm` was called. That may throw to keep them. */
+  async removeAll(confirm?: () => Promise<void>): Promise<void> {
+    const [head, all] = await Promise.all([this.get('head'), this.list()]);
+    await confirm?.();
+    if (head) {
+      const { uid, resourceVersion } = head.metadata;
+      await this.#requests.send((cluster) => cluster.delete(this.#addressOf('head'), { uid, resourceVersion }));
+    }
+    await this.#removeEach(all.filter(({ metadata }) => metadata.name !== head?.metadata.name));
   }
 
   async remove(part: string): Promise<void> {
     await this.#requests.send((cluster) => cluster.delete(this.#addressOf(part)));
+  }
+
+  async #removeEach(secrets: readonly LiveObject[]): Promise<void> {
+    const collection = { type: SECRETS, namespace: this.#id.namespace };
+    await Promise.all(
+      secrets.map(({ metadata: { name, uid } }) =>
+        this.#requests.send((cluster) => cluster.delete({ ...collection, name }, { uid })),
+      ),
+    );
   }
 
   #addressOf(part: string): Address {

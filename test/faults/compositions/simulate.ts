@@ -11,7 +11,10 @@ const SETTINGS = {
   trustNamespace: ['default'],
 } as const;
 
-/** The Composition controller through one stormy history, and then in a calm. Gives the promises that it broke. */
+/**
+ * The Composition controller through one stormy history, and then in a calm. Gives the promises that it broke. With a
+ * third of the seeds there are two shards, and each edit picks one for its Composition.
+ */
 export async function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
   const random = seeded(seed);
   const { between, chance, pick } = random;
@@ -35,7 +38,12 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     );
     return referee ? referee.land(write, act) : act();
   };
-  const subject: Subject = { start: (runtime) => startCompositions(runtime, SETTINGS), oversee: () => ({ land }) };
+  const selectors = seed % 3 === 2 ? [{ shard: 'a' }, { shard: 'b' }] : undefined;
+  const subject: Subject = {
+    selectors,
+    start: (runtime) => startCompositions(runtime, SETTINGS),
+    oversee: () => ({ land }),
+  };
   const rivals = new Rivals(world, random, subject, trace);
   const at = (name: string) => ({ type: COMPOSITIONS, namespace: 'default', name });
   const all = (kind: string): any[] => [...cluster.objects()].filter((live) => live.kind === kind);
@@ -49,7 +57,9 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     resources[0].metadata.annotations[EDIT] = referee.edited(items);
     rivals.say('user', `writes ${name}, after [${dependencies.map((each) => each.name)}]: ${JSON.stringify(items)}`);
     const spec = { resources, dependsOn: dependencies.map((each) => ({ name: each.name })) };
-    await cluster.apply(at(name), { apiVersion: 'tideway.dev/v1alpha1', kind: 'Composition', spec }, USER);
+    const metadata = selectors && { labels: pick(selectors) };
+    if (metadata) rivals.say('user', `gives ${name} to shard ${metadata.labels.shard}`);
+    await cluster.apply(at(name), { apiVersion: 'tideway.dev/v1alpha1', kind: 'Composition', metadata, spec }, USER);
   }
 
   async function remove({ name }: CompositionReferee): Promise<void> {
