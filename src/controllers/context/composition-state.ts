@@ -78,7 +78,8 @@ export class CompositionState {
     this.key = key;
     this.composition = composition;
     this.inFlight = status.inFlightSynthesis;
-    this.current = status.currentSynthesis;
+    // A run changes it. In the cached Composition that would hide the change from the next status patch.
+    this.current = structuredClone(status.currentSynthesis);
     this.previous = status.previousSynthesis;
     const failed = status.conditions?.find(({ type, reason }) => type === 'Reconciled' && reason === 'Failed');
     const error = textAt(failed, 'message');

@@ -85,6 +85,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     const { items } = edits.at(-1)!;
     if (status?.simplified.status !== 'Ready' || status.observedGeneration !== metadata.generation)
       return `${name} is not Ready: ${JSON.stringify(status?.conditions[0])}`;
+    if (!status.currentSynthesis.ready) return `${name} is Ready, and its current synthesis is not`;
     const wrong = items.find((item) => item.kind !== 'Job' && !isReadyAs(item, world.find(item.name)));
     const leaked = referee.remains().find((left) => !items.some((item) => item.name === left));
     return wrong ? `${wrong.name} is not as declared` : leaked && `${leaked} has leaked`;
