@@ -35,6 +35,20 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       "'unmarked' as const",
       'true',
     ],
+    [
+      'a restart that changes the cached status',
+      /Cannot add prop|read only prop/,
+      'controllers/context/composition-state.ts',
+      'structuredClone(status.currentSynthesis)',
+      'status.currentSynthesis',
+    ],
+    [
+      'a shard that discards the ledger of a Composition that has moved',
+      /dropped out of the ledger/,
+      'controllers/context/ledger-checksum.ts',
+      'if (!isLatest || !isInShard(live, runtime.shard))',
+      'if (false)',
+    ],
   ],
   cliques: [
     [

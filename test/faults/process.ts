@@ -71,7 +71,7 @@ export class Process {
       resolve: (kind) => real.resolve(kind),
       discover: () => this.#request(() => real.discover()),
       get: (address) => this.#request(async () => this.#perhapsStale(await real.get(address))),
-      list: (...args) => this.#request(() => real.list(...args)),
+      list: (...args) => this.#request(() => real.list(...args).then(withFrozenStatuses)),
       apply: write('apply'),
       create: write('create'),
       patch: write('patch'),
@@ -151,4 +151,13 @@ export class Process {
     }
     if (this.isDead) await NEVER;
   }
+}
+
+/** A status is patched by its difference from the cached one, so a change to that one would never be written. */
+function withFrozenStatuses<T extends { items: any[] }>(listing: T): T {
+  const freeze = (value: unknown): void => {
+    if (typeof value === 'object' && value) Object.values(Object.freeze(value)).forEach(freeze);
+  };
+  for (const { status } of listing.items) freeze(status);
+  return listing;
 }

@@ -11,7 +11,8 @@ import type { World } from './world.ts';
 /** Longer than the longest pause before a retry. */
 const PATIENCE = 700_000;
 const QUIET_TIME = 3000;
-const OWN_FAULT = /Cannot read prop|is not a function|is not iterable|Cannot destructure|Maximum call stack/;
+const OWN_FAULT =
+  /Cannot (read|add) prop|read only prop|is not a function|is not iterable|Cannot destructure|Maximum call stack/;
 
 export interface Subject {
   /** The selector of each shard. Without it, one shard has all objects. */
