@@ -1,10 +1,19 @@
 import type { Address, Cluster } from '../cluster/port.ts';
 
-/** Wraps a cluster so that `beforeWrite` runs before each write, and can refuse it by throwing. */
-export function withWriteGuard(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {
+/**
+ * Wraps a cluster so that `beforeWrite` runs before each write, and can refuse it by throwing. Each write is in
+ * `inFlight` until it has been answered.
+ */
+export function withWriteGuard(
+  cluster: Cluster,
+  beforeWrite: (verb: string, address: Address) => void,
+  inFlight = new Set<Promise<unknown>>(),
+): Cluster {
   const write = async <T>(verb: string, address: Address, send: () => Promise<T>): Promise<T> => {
     beforeWrite(verb, address);
-    return send();
+    const answer = send();
+    inFlight.add(answer);
+    return answer.finally(() => inFlight.delete(answer));
   };
   return {
     resolve: (kind) => cluster.resolve(kind),
@@ -14,7 +23,7 @@ export function withWriteGuard(cluster: Cluster, beforeWrite: (verb: string, add
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),
     getRaw: cluster.getRaw && ((path, accept) => cluster.getRaw!(path, accept)),
     close: () => cluster.close(),
-    as: cluster.as && ((user) => withWriteGuard(cluster.as!(user), beforeWrite)),
+    as: cluster.as && ((user) => withWriteGuard(cluster.as!(user), beforeWrite, inFlight)),
     exec: cluster.exec && ((pod, command) => write('exec', pod, () => cluster.exec!(pod, command))),
     apply: (address, body, options) => write('apply', address, () => cluster.apply(address, body, options)),
     create: (address, body, options) => write('create', address, () => cluster.create(address, body, options)),

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Informer } from '../cluster/informer.ts';
-import { hasStatus, type Cluster, type ResourceType } from '../cluster/port.ts';
+import { hasStatus, type Address, type Cluster, type ResourceType } from '../cluster/port.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -40,7 +40,7 @@ export interface Runtime extends RuntimeOptions {
   queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue;
   /** Returns a runtime whose watches, queues and writes also end with this signal. */
   until(stop: AbortSignal): Runtime;
-  /** Resolves when no reconciler is running. Call it after the signal has aborted. */
+  /** Resolves when no reconciler is running, and no write is on its way. Call it after the signal has aborted. */
   drained(): Promise<unknown>;
 }
 
@@ -49,12 +49,13 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
   const { clock, random, log, metrics, shard } = options;
   setMaxListeners(0, signal);
   const queues: Pick<WorkQueue, 'drained'>[] = [];
-  const guard: Runtime['guard'] = (unguarded) =>
-    withWriteGuard(unguarded, (verb, { type }) => {
-      signal.throwIfAborted();
-      checkLease?.();
-      metrics.writes.inc({ verb, kind: type.kind });
-    });
+  const inFlight = new Set<Promise<unknown>>();
+  const beforeWrite = (verb: string, { type }: Address): void => {
+    signal.throwIfAborted();
+    checkLease?.();
+    metrics.writes.inc({ verb, kind: type.kind });
+  };
+  const guard: Runtime['guard'] = (unguarded) => withWriteGuard(unguarded, beforeWrite, inFlight);
   const cluster = guard(options.cluster);
 
   const startWatch = (
@@ -123,7 +124,7 @@ export function createRuntime(options: RuntimeOptions, signal: AbortSignal, chec
   };
 
   const events = eventRecorder(cluster, clock, log);
-  const drained = (): Promise<unknown> => Promise.all(queues.map((each) => each.drained()));
+  const drained = (): Promise<unknown> => Promise.allSettled([...queues.map((each) => each.drained()), ...inFlight]);
   return { ...options, cluster, signal, events, guard, watch, watchOptional, queue, until, drained };
 }
 

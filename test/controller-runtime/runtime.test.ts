@@ -188,6 +188,18 @@ describe('a term as leader', () => {
     expect(roles).toEqual(['starting', 'leader', 'stopping']);
   });
 
+  it('keeps the Lease until a write that no reconciler awaits has landed', async () => {
+    const w = world();
+    const slow = { ...w.cluster, apply: () => sleep(w.clock, 3000) } as any;
+    const { end } = leading(w, async (runtime) => void runtime.guard(slow).apply(at('slow'), map('slow')));
+    await w.pass(1000);
+    w.stop.abort();
+    await w.pass(1000);
+    expect(await holder(w)).toBe('me');
+    await end();
+    expect(await holder(w)).toBeUndefined();
+  });
+
   it('leaves the Lease to lapse if a reconciler hangs', async () => {
     const w = world();
     const { end } = leading(w, () => new Promise(() => {}));
