@@ -87,9 +87,10 @@ export function failover(): void {
     const written = () =>
       writes()
         .slice(before)
-        .map(({ name }) => name);
-    await expect.poll(written).toContain('tideway.head.a');
-    await stays(async () => expect(written()).toEqual(['a', 'tideway.head.a']));
+        .map(({ resource, name, status }) => `${resource}/${name} ${status}`);
+    const repair = ['configmaps/a 201', 'secrets/tideway.head.a 200'];
+    await expect.poll(written).toContain(repair[1]);
+    await stays(async () => expect(written()).toEqual(repair));
     await controller.stop();
   });
 
