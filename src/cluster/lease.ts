@@ -150,7 +150,8 @@ export class Lease {
         );
         if (!renewed) return this.#lose('was taken over or deleted');
         this.#hold(renewed, sent);
-        pause = RENEW_EVERY;
+        // A slow answer has already used some of the time that the renewal bought.
+        pause = Math.max(sent + RENEW_EVERY - this.clock.now(), 0);
       } catch {
         pause = POLL / 2;
       }

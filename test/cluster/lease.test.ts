@@ -81,6 +81,15 @@ describe('a Lease', () => {
     expect(await clock.run(cluster.get(ADDRESS))).toBeUndefined();
   });
 
+  it('stays held while each renewal takes 4 s to be answered', async () => {
+    const { clock, cluster, lease, flaky, pass } = world();
+    const patch: Cluster['patch'] = (...request) => sleep(clock, 4000).then(() => cluster.patch(...request));
+    const held = lease('a', { ...flaky, patch });
+    await clock.run(held.acquire(never));
+    await pass(60_000);
+    expect([held.isHeld(), held.lost.aborted]).toEqual([true, false]);
+  });
+
   it('is lost when someone takes it, whose hold a release then leaves alone', async () => {
     const { clock, cluster, lease, pass } = world();
     const held = lease('a');

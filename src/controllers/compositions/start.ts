@@ -32,8 +32,11 @@ import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './synthesizer-roll
 const WORKERS = 16;
 const ROLLOUT_WORKERS = 4;
 const [POLL_SLOTS, FETCH_SLOTS] = [16, 32];
-/** The limit on runs that are reading or writing. A run that waits for an object frees its slot. */
-const RUN_SLOTS = 48;
+/**
+ * The limit on runs that are reading or writing. A run that waits for an object frees its slot. On a busy API server
+ * more would only queue, and the Lease's renewals with them.
+ */
+const RUN_SLOTS = 24;
 /** How long work keeps its slot. A Synthesizer's pod takes some seconds to start. */
 const [GIT_TURN, SYNTHESIZER_TURN] = [1000, 15_000];
 /** This many repairs in that time are reported as a fight with another controller. */
