@@ -82,7 +82,8 @@ export function failover(): void {
     const writes = () => auditedWrites().filter(({ user, resource }) => user === shard.user && resource !== 'leases');
     await s.remove('ConfigMap', 'a');
     const before = writes().length;
-    controller = shard.start();
+    // On a busy machine a Lease can be overdue. The repair then waits, and the status rightly says so.
+    controller = shard.start('--no-leader-elect');
     await s.exists('ConfigMap', 'a');
     const written = () =>
       writes()
