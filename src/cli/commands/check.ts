@@ -19,7 +19,6 @@ import { findingsText, type TextStyle } from '../../report/findings-text.ts';
 import { coloursFor, plain } from '../../report/text-format.ts';
 import type { CheckFormat, CheckOutput } from '../options/check-outputs.ts';
 import type { ReportFlag } from '../options/flags.ts';
-import { limitHeapGrowth } from '../terminal/lean-heap.ts';
 import { printLines, printWarning } from '../terminal/output.ts';
 
 interface Flags extends CheckPathsOptions, ReportFlag {
@@ -37,7 +36,6 @@ type Stream = Partial<Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>>;
 declare const BUILD_DIGEST: string | undefined;
 
 const NARROWEST = 60;
-const HEAP_GROWTH_PERCENT = 30;
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
   const { phase, against, baseline: file, updateBaseline, report } = flags;
@@ -49,7 +47,6 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     throw new InputError('--update-baseline writes no result, so it takes no --output');
   if (flags.fix && (updateBaseline || paths.includes(STANDARD_INPUT)))
     throw new InputError('--fix edits files, so it takes neither standard input nor --update-baseline');
-  limitHeapGrowth(HEAP_GROWTH_PERCENT);
   const onFetched = flags.fetch ? printFetched : undefined;
   // A report draws the graphs, which a stored result lacks.
   const build = typeof BUILD_DIGEST === 'string' && !report ? BUILD_DIGEST : undefined;

@@ -12,7 +12,7 @@ import { controllersFor, type ControllerSettings } from '../../controllers/contr
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import { migrationOf, shardOf, type SharedFlags } from '../options/flags.ts';
-import { limitHeapGrowth } from '../terminal/lean-heap.ts';
+import { keepHeapLean } from '../terminal/lean-heap.ts';
 
 const HEAP_GROWTH_PERCENT = 100;
 
@@ -20,7 +20,7 @@ type Flags = ConnectionOptions & SharedFlags & ControllerSettings & { leaderElec
 
 export async function run(flags: Flags): Promise<number> {
   checkFilter(flags.resourceFilter);
-  limitHeapGrowth(HEAP_GROWTH_PERCENT);
+  keepHeapLean(HEAP_GROWTH_PERCENT);
   const settings = { ...flags, migration: migrationOf(flags) };
   const { cluster, namespace, context } = await connect(flags);
   const log = jsonLog(clock, flags.logLevel, (line) => process.stderr.write(`${line}\n`));

@@ -2,16 +2,12 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
 /**
- * From its next collection on, has V8 collect garbage once the heap has grown by `percent`, where it would wait for
- * four times its size. The less it may grow, the more CPU time many small objects cost.
+ * Has V8 collect garbage once the heap has grown by `percent`, where it would wait for four times its size. A fifth is
+ * cheap if the heap holds large texts. For many small objects it costs a quarter more CPU time.
  */
-export function limitHeapGrowth(percent: number): void {
+export function keepHeapLean(percent = 20): void {
   setFlagsFromString(`--heap-growing-percent=${percent}`);
-}
-
-/** For a heap that already holds large texts, which are cheap to collect. */
-export function keepHeapLean(): void {
-  limitHeapGrowth(20);
+  // V8 sets its next limit only after a collection.
   setFlagsFromString('--expose-gc');
   runInNewContext('globalThis.gc?.()');
 }
