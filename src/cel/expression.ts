@@ -26,8 +26,7 @@ export interface Expression {
 }
 
 const environments = new Map<string, Environment>();
-/** By source, and then by variables. */
-const expressions = new Map<string, Map<string, Expression>>();
+const expressions = new Map<string, Expression>();
 let cachedLength = 0;
 let compilations = 0;
 /** A rule asks one question of many objects, most of which agree in the few fields that it reads. */
@@ -35,15 +34,12 @@ const answers = new Map<string, { readonly result: Result; readonly steps: numbe
 
 /** Throws for bad syntax, an unknown variable or an unknown function. */
 export function compile(source: string, variables: readonly string[]): Expression {
-  const ofSource = cached(expressions, source, () => {
+  return cached(expressions, `${variables.join()}|${source}`, () => {
+    const program = withinBudget(undefined, () => parse(source, variables));
     if ((cachedLength += source.length) > MOST_CACHED) {
       expressions.clear();
       cachedLength = source.length;
     }
-    return new Map<string, Expression>();
-  });
-  return cached(ofSource, variables.join(), () => {
-    const program = withinBudget(undefined, () => parse(source, variables));
     const [id, reads] = [compilations++, readsOf(program.ast, variables)];
     return {
       source,
