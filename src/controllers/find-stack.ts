@@ -60,6 +60,8 @@ export interface ListedStack
   extends StackId, Partial<Pick<StackStatus, 'ready' | 'total' | 'hasDrift' | 'isRunning' | 'next'>> {
   /** It is `Unreadable` if the ledger cannot be read, and `Unknown` if the stack's objects cannot. */
   readonly status: string;
+  /** How many of the objects that count as ready are unverified. */
+  readonly unverified?: number;
   readonly revision?: number;
   readonly updated?: string;
   readonly charts?: readonly Chart[];
@@ -75,13 +77,14 @@ export async function listStacks(clients: Clients, namespace: string | undefined
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
     const { number: revision, created: updated, charts } = head.revisions.at(-1)!;
     const listed = (found: FoundStack): ListedStack => {
-      const { ready, total, hasDrift, isRunning, next } = found.stack ?? {};
+      const { ready, total, objects, hasDrift, isRunning, next } = found.stack ?? {};
       return {
         ...id,
         status: overallStatus(found),
         revision,
         ready,
         total,
+        unverified: objects?.filter(({ state }) => state === 'unverified').length,
         updated,
         charts,
         hasDrift,

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { tideway } from '../cli.ts';
+import { plane } from '../control-plane/live.ts';
 import { failing, LiveStack } from './live-stack.ts';
 import { asYaml, configMap, object } from './objects.ts';
 
@@ -80,6 +82,10 @@ describe.concurrent('under --follow', () => {
       failing(0, 'stdout', /Kustomization \S*app: .*its source was not read/),
     );
     expect((await stack.run('status')).stdout).toMatch(/Kustomization \S*app +unverified/);
+    const list = (...flags: string[]) =>
+      tideway(['list', '-n', stack.namespace, ...flags], { env: { KUBECONFIG: plane.kubeconfig } });
+    expect((await list()).stdout).toMatch(/app +Ready .* 1 unverified\n/);
+    expect(JSON.parse((await list('--format=json')).stdout).stacks).toMatchObject([{ unverified: 1 }]);
     expect(await stack.apply(repository(undefined, []), ...FLAGS)).toMatchObject({ code: 0 });
     expect(await stack.apply([configMap('later')], '--yes')).toMatchObject({ code: 0 });
     await stack.run('delete', '--yes');

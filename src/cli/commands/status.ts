@@ -44,11 +44,7 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
   const stacks = await listStacks(clients, namespace);
   const rows = stacks.map(({ revision = '', ready, total, updated = '', ...stack }) => [
     ...[stack.namespace, stack.name, stack.status, String(revision), total === undefined ? '' : `${ready}/${total}`],
-    ...[
-      updated.replace(/\.\d+/, ''),
-      chartsCell(stack.charts),
-      stack.error ?? [stack.hasDrift && 'drift', stack.next && 'no run is at work'].filter(Boolean).join('; '),
-    ],
+    ...[updated.replace(/\.\d+/, ''), chartsCell(stack.charts), stack.error ?? noteOn(stack)],
   ]);
   const json = stacks.map(({ hasDrift, isRunning, ...stack }) => ({ ...stack, drifted: hasDrift, running: isRunning }));
   printResult(flags, { stacks: json }, () =>
@@ -57,4 +53,9 @@ async function showAll(clients: Clients, namespace: string | undefined, flags: F
       : table([['NAMESPACE', 'NAME', 'STATUS', 'REVISION', 'READY', 'UPDATED', 'CHART', 'NOTE'], ...rows]),
   );
   return stacks;
+}
+
+function noteOn({ unverified, hasDrift, next }: ListedStack): string {
+  const notes = [unverified && `${unverified} unverified`, hasDrift && 'drift', next && 'no run is at work'];
+  return notes.filter(Boolean).join('; ');
 }
