@@ -76,18 +76,8 @@ export class LedgerWriter {
   /** A field that is `undefined` in `change` is removed. */
   update(index: number, change: EntryState): void {
     const before = this.states[index]!;
-    let state: Record<string, unknown> | undefined;
-    for (const field of Object.keys(change) as (keyof EntryState)[]) {
-      const value =
-        field === 'error' || field === 'lastError'
-          ? change[field] && shortened(change[field], LONGEST_MESSAGE)
-          : change[field];
-      if (isDeepStrictEqual(value, before[field])) continue;
-      state ??= Object.assign({}, before);
-      if (value === undefined) delete state[field];
-      else state[field] = value;
-    }
-    if (!state) return;
+    const state = withChange(before, change);
+    if (isDeepStrictEqual(state, before)) return;
     this.states[index] = state;
     this.#changedSlices.add(sliceOf(index));
     if (this.#isClosed) return;
@@ -236,6 +226,13 @@ export class LedgerWriter {
     const states = outerStateSlices(this.states.length).map((index) => statePart(revisions.at(-1)!, index));
     return ['head', ...revisions.flatMap(manifestParts), ...states];
   }
+}
+
+function withChange(before: EntryState, change: EntryState): EntryState {
+  const state = { ...before, ...change };
+  state.error &&= shortened(state.error, LONGEST_MESSAGE);
+  state.lastError &&= shortened(state.lastError, LONGEST_MESSAGE);
+  return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
 }
 
 function sliceOf(index: number): number {
