@@ -70,6 +70,24 @@ describe('the operator of a kind', () => {
     expect(faultsOf(await checked(client('cert-manager', '"*"'), 'helm'))).toHaveLength(1);
   });
 
+  it.each([
+    ['http.keda.sh', 'unproven'],
+    ['keda.sh', 'deadlock'],
+    ['networking.k8s.io', 'deadlock'],
+  ])(
+    "that has the project's name, and another kind's status in %s, gives a finding that is %s",
+    async (group, kind) => {
+      const status = `{apiGroups: [${group}], resources: [others/status], verbs: [update]}`;
+      const rights = s
+        .rights('keda-controller', 'keda.sh')
+        .map((line) => line.replace('["*"], verbs: ["*"]}', `[scaledobjects], verbs: [update]}, ${status}`));
+      const controller = deployment('keda-controller', '', 'serviceAccountName: keda-controller');
+      expect(await found([rights, controller, 'ScaledObject.keda.sh web spec: {triggers: []}'], 'helm')).toEqual([
+        `teardown ${kind} finalizer-stranded: ScaledObject/web`,
+      ]);
+    },
+  );
+
   it('hides no known deadlock when it is a guess', async () => {
     const issuer = `Issuer.cert-manager.io ca ${s.annotated({ 'tideway.dev/ready-needs': 'Deployment.apps/shop' })}`;
     const objects = [client('shop', '"*"').slice(0, 2), certificate.replace('}', ', issuerRef: {name: ca}}'), issuer];

@@ -74,8 +74,7 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
   if (versions.length > 0) return { conditions: [anyOf(versions, 'ready')], reports: true };
 
   const byRights = operators.of(subject);
-  const candidates = byRights.conditions[0]?.targets ?? [];
-  if (!isCustom(subject) || isBorneOut(builder, subject, candidates, byRights.reports)) return byRights;
+  if (!isCustom(subject) || isBorneOut(builder, operators, subject)) return byRights;
   const installers = builder.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned);
   if (installers.length > 0)
     return {
@@ -84,7 +83,7 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
       guess: guessAbout(installers),
       rule: installers[0]!.rule,
     };
-  const [candidate] = candidates;
+  const candidate = byRights.conditions[0]?.targets[0];
   if (!candidate) return undefined;
   const guess = {
     claim: `${nameOf(candidate)} is taken to be the operator of ${subject.kind}, since its RBAC may update that kind.`,
@@ -97,28 +96,34 @@ function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeOb
  * Whether more than RBAC shows that the operator is among the candidates: the input also has the kind's CRD, or one of
  * them bears the project's name. Otherwise the operator may well be outside the input, and they its clients.
  */
-function isBorneOut(
-  { index }: NeedsBuilder,
-  subject: KubeObject,
-  candidates: readonly KubeObject[],
-  reports: boolean,
-): boolean {
+function isBorneOut({ index }: NeedsBuilder, operators: Operators, subject: KubeObject): boolean {
+  const { conditions, reports } = operators.of(subject);
   const [crd] = index.definitionsOf(subject);
   if (crd && reports) return true;
-  const project = [subject.kind.toLowerCase(), ...subject.group.split(/[.-]/).slice(0, -1)];
-  const isOfProject = (word: string): boolean =>
-    project.some(
-      (part) => Math.min(part.length, word.length) >= SHORTEST_NAME && (part.startsWith(word) || word.startsWith(part)),
-    );
-  return candidates.map(wordsOf).some((words) => {
-    const isController = words.includes('operator') || words.includes('controller');
-    return isController ? !!crd || words.some(isOfProject) : reports && words.some(isOfProject);
+  const project = [subject.kind.toLowerCase(), ...wordsOfGroup(subject.group)];
+  return (conditions[0]?.targets ?? []).some((candidate) => {
+    const workload = workloadOf(candidate)!;
+    const words = [candidate.name, ...imageNamesOf(workload)].flatMap((name) => name.split(/[-_.]/));
+    const shared = words.filter((word) => resemblesAny(word, project));
+    if (reports) return shared.length > 0;
+    if (!words.includes('operator') && !words.includes('controller')) return false;
+    if (crd) return true;
+    // An add-on bears the project's name too, and reconciles a group of its own, as `http.keda.sh` is beside `keda.sh`.
+    const groups = operators.groupsReconciledBy(workload);
+    const ofAddOn = groups.includes(subject.group) ? [] : groups.flatMap(wordsOfGroup);
+    return shared.some((word) => !resemblesAny(word, ofAddOn));
   });
 }
 
-/** The words in the names of a workload and of its images. */
-function wordsOf(workload: KubeObject): string[] {
-  return [workload.name, ...imageNamesOf(workloadOf(workload)!)].flatMap((name) => name.split(/[-_.]/));
+function wordsOfGroup(group: string): string[] {
+  return group.split(/[.-]/).slice(0, -1);
+}
+
+function resemblesAny(word: string, others: readonly string[]): boolean {
+  return others.some(
+    (other) =>
+      Math.min(other.length, word.length) >= SHORTEST_NAME && (other.startsWith(word) || word.startsWith(other)),
+  );
 }
 
 /** The update that prunes an object may also take away the rights by which its operator is recognised. */

@@ -66,6 +66,15 @@ export class Operators {
     });
   }
 
+  /** The API groups in which a workload may write the status or finalizers of some kind. */
+  groupsReconciledBy(workload: Workload): string[] {
+    return this.#rbac
+      .grantsOf(workload)
+      .flatMap((grant) => this.#rbac.writeRulesOf(grant))
+      .filter((rule) => textsAt(rule, 'resources').some((resource) => /\/(status|finalizers)$/.test(resource)))
+      .flatMap((rule) => textsAt(rule, 'apiGroups'));
+  }
+
   /**
    * Lists the ServiceAccount and RBAC that workloads need in order to update an object, when a rule names them as its
    * operator.
