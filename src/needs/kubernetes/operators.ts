@@ -10,7 +10,7 @@ import type { Rbac, RoleGrant } from './rbac.ts';
 interface Right {
   readonly workload: Workload;
   readonly grant: RoleGrant;
-  readonly resources: readonly string[];
+  readonly resources: ReadonlySet<string>;
 }
 
 /** The long-running workloads whose RBAC lets them update a kind. */
@@ -26,6 +26,7 @@ export class Operators {
   readonly #index: ObjectIndex;
   readonly #rbac: Rbac;
   readonly #rightsByGroup = new Map<string, Right[]>();
+  readonly #writable = new Map<RoleGrant, Map<string, Set<string>>>();
   readonly #found = new Map<string, Candidates>();
 
   constructor(index: ObjectIndex, rbac: Rbac) {
@@ -34,11 +35,12 @@ export class Operators {
     for (const workload of index.workloads) {
       if (workload.runs !== 'service') continue;
       for (const grant of rbac.grantsOf(workload)) {
-        for (const rule of rbac.writeRulesOf(grant)) {
-          const right = { workload, grant, resources: textsAt(rule, 'resources') };
-          for (const group of textsAt(rule, 'apiGroups'))
-            pushTo(this.#rightsByGroup, keyIn(grant.binding, grant.binding.namespace, group), right);
-        }
+        for (const [group, resources] of this.#writableBy(grant))
+          pushTo(this.#rightsByGroup, keyIn(grant.binding, grant.binding.namespace, group), {
+            workload,
+            grant,
+            resources,
+          });
       }
     }
   }
@@ -49,9 +51,9 @@ export class Operators {
       const rights = this.#rightsOver(object, object.group);
       const plural = this.#index.pluralOf(object);
       const status = [`${plural}/status`, `${plural}/finalizers`, ...(isCustom(object) ? ['*', '*/status'] : [])];
-      const reports = ({ resources }: Right): boolean => resources.some((resource) => status.includes(resource));
+      const reports = ({ resources }: Right): boolean => status.some((resource) => resources.has(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
-      const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
+      const updaters = rights.filter(({ resources }) => resources.has(plural) || resources.has('*'));
       // Many workloads may update a built-in kind, so that alone does not make one its controller.
       const chosen =
         reporters.size > 0 || !isCustom(object) ? updaters.filter(({ workload }) => reporters.has(workload)) : updaters;
@@ -70,9 +72,8 @@ export class Operators {
   groupsReconciledBy(workload: Workload): string[] {
     return this.#rbac
       .grantsOf(workload)
-      .flatMap((grant) => this.#rbac.writeRulesOf(grant))
-      .filter((rule) => textsAt(rule, 'resources').some((resource) => /\/(status|finalizers)$/.test(resource)))
-      .flatMap((rule) => textsAt(rule, 'apiGroups'));
+      .flatMap((grant) => [...this.#writableBy(grant)])
+      .flatMap(([group, resources]) => ([...resources].some((one) => /\/(status|finalizers)$/.test(one)) ? group : []));
   }
 
   /**
@@ -82,7 +83,7 @@ export class Operators {
   credentialsFor(workloads: readonly Workload[], object: KubeObject): NeedCondition[] {
     const plural = this.#index.pluralOf(object);
     const specific = [...this.#rightsOver(object, object.group), ...this.#rightsOver(object, '*')]
-      .filter(({ resources }) => resources.includes(plural) || resources.includes('*'))
+      .filter(({ resources }) => resources.has(plural) || resources.has('*'))
       .filter(({ workload }) => workloads.some((named) => named.object === workload.object))
       .map(({ grant }) => grant);
     const admin = workloads
@@ -90,6 +91,20 @@ export class Operators {
       .filter(({ binding }) => textAt(binding.body, 'roleRef', 'name') === 'cluster-admin');
     const grants = [...specific, ...admin];
     return grants.length > 0 ? this.#credentials(workloads, grants) : [];
+  }
+
+  /** The resources that a grant allows changing, by API group. */
+  #writableBy(grant: RoleGrant): ReadonlyMap<string, ReadonlySet<string>> {
+    return cached(this.#writable, grant, () => {
+      const byGroup = new Map<string, Set<string>>();
+      for (const rule of this.#rbac.writeRulesOf(grant)) {
+        for (const group of textsAt(rule, 'apiGroups')) {
+          const resources = cached(byGroup, group, () => new Set<string>());
+          for (const resource of textsAt(rule, 'resources')) resources.add(resource);
+        }
+      }
+      return byGroup;
+    });
   }
 
   #rightsOver(object: KubeObject, group: string): Right[] {
@@ -100,6 +115,6 @@ export class Operators {
   #credentials(workloads: readonly Workload[], grants: readonly RoleGrant[]): NeedCondition[] {
     const accounts = workloads.map(({ object, account }) => this.#index.find(object, 'ServiceAccount', account));
     const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
-    return [...account, ...this.#rbac.conditionsOf(grants)];
+    return [...account, ...this.#rbac.conditionsOf(distinct(grants))];
   }
 }
