@@ -260,3 +260,17 @@ describe.concurrent('explain', () => {
     for (const code of listed) expect(readFileSync('docs/findings.md', 'utf8')).toContain(`| \`${code}\``);
   });
 });
+
+it('refuses many copies of one operator in little memory, and ends the list with advice', async () => {
+  const rbac = 'apiVersion: rbac.authorization.k8s.io/v1';
+  const rules = Array.from({ length: 50 }, (_, n) => `{apiGroups: [g${n}.test], resources: ['*'], verbs: ['*']}`);
+  const copy = [
+    `{${rbac}, kind: ClusterRole, metadata: {name: a}, rules: [${rules}]}`,
+    `{${rbac}, kind: ClusterRoleBinding, metadata: {name: a}, roleRef: {kind: ClusterRole, name: a}, subjects: [{kind: ServiceAccount, name: default, namespace: default}]}`,
+    '{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}',
+  ].join('\n---\n');
+  const cwd = folderWith(Object.fromEntries(Array.from({ length: 60 }, (_, n) => [`rendered/${n}.yaml`, copy])));
+  const { code, stderr } = await tideway(['check'], { cwd, env: { NODE_OPTIONS: '--max-old-space-size=128' } });
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/is already declared.*\nand 77 more\nerror: if nothing deploys those files.*\n$/);
+});

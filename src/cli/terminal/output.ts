@@ -27,7 +27,8 @@ export function printProblems(problems: readonly Problem[]): void {
     const place = file === undefined ? '' : `${file}${line === undefined ? '' : `:${line}`}: `;
     return `${red('error')}: ${plain(place + message)}`;
   });
-  console.error(capped(lines, MOST_PROBLEMS_SHOWN).join('\n'));
+  // The last may be advice on all the others.
+  console.error([...capped(lines.slice(0, -1), MOST_PROBLEMS_SHOWN), ...lines.slice(-1)].join('\n'));
 }
 
 export function printWarning(message: string): void {
