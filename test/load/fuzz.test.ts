@@ -162,6 +162,12 @@ test('any text gives manifests or problems, at lines that it has', () => {
   expect(found).toBeGreaterThan(10);
 });
 
+test('a document with no action keeps its lines, among others that begin alike', () => {
+  const documents = ['a', 'b', 'c'].map((name) => `kind: Widget\nspec:\n  name: ${name}\n`);
+  const lineOf = templateLines(`---\n# Source: all.yaml\n${documents[1]}\n`, documents.join('---\n'));
+  expect([1, 3, 4, 5, 6].map(lineOf)).toEqual([5, 5, 6, 7, 7]);
+});
+
 test('a rendered line always maps to a line that the template has', () => {
   const { times, pick } = seeded(4);
   const text = () => times(1, 8, () => pick(['a: 1', 'a: {{ x }}', '{{ y }}', '---', '', 'b: 2']));

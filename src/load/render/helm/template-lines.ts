@@ -1,4 +1,8 @@
+import { lineBreaksIn } from '../../yaml/field-lines.ts';
+
 const MOST_COMPARISONS = 4_000_000;
+/** What Helm puts before a document. */
+const HEADER = /^(?:---\n|# Source: .*\n|\n){0,4}/;
 
 interface Line {
   readonly text: string;
@@ -17,6 +21,20 @@ interface Alignment {
  * Helm keeps no record of that, so the two texts are aligned as a diff aligns them.
  */
 export function templateLines(rendered: string, template: string): (line: number) => number {
+  return literalLines(rendered, template) ?? alignedLines(rendered, template);
+}
+
+/** A document with no action, such as a CRD in a file of many, is found as it is. */
+function literalLines(rendered: string, template: string): ((line: number) => number) | undefined {
+  const [header] = HEADER.exec(rendered)!;
+  const body = rendered.slice(header.length).trimEnd();
+  const start = `\n${template}\n`.indexOf(`\n${body}\n`);
+  if (start < 0) return undefined;
+  const [first, skipped, last] = [lineBreaksIn(template, start) + 1, lineBreaksIn(header), lineBreaksIn(body)];
+  return (line) => first + Math.min(Math.max(line - 1 - skipped, 0), last);
+}
+
+function alignedLines(rendered: string, template: string): (line: number) => number {
   const output = rendered.split('\n').map((text) => text.trimEnd());
   const lines = template.split('\n').map(toLine);
   const cuts = [0, ...lines.flatMap(({ text }, index) => (text.startsWith('---') ? index + 1 : [])), lines.length];
