@@ -17,11 +17,14 @@ const check = (folder: string, more = {}) => checkPaths([folder], { namespace: '
 const invalid = configMap({ name: 'x', annotations: { count: 1 } });
 const deployed = { 'root.yaml': application('app', { path: 'app' }), 'app/a.yaml': configMap('a') };
 
-test('an invalid fixture is listed, and the rest is checked; a deploy refuses it', async () => {
-  const folder = repository({ 'deploy/a.yaml': configMap('a'), 'tests/data/fixture.json': invalid });
-  expect(await check(folder)).toMatchObject({ objects: 1, fails: false, unread: [{ code: 'invalid-file' }] });
-  expect((await load(folder)).problems).toHaveLength(1);
-});
+test.each(['tests', '_testdata', '__fixtures__'])(
+  'an invalid file under %s is listed; a deploy refuses it',
+  async (top) => {
+    const folder = repository({ 'deploy/a.yaml': configMap('a'), [`${top}/data/fixture.json`]: invalid });
+    expect(await check(folder)).toMatchObject({ objects: 1, fails: false, unread: [{ code: 'invalid-file' }] });
+    expect((await load(folder)).problems).toHaveLength(1);
+  },
+);
 
 test('an invalid file that nothing reads is listed, and fails the review that breaks it', async () => {
   const [before, after] = [configMap('x'), invalid].map((old) => repository({ ...deployed, 'old/x.yaml': old }));

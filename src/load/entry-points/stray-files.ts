@@ -15,7 +15,7 @@ import type { Candidate } from './candidates.ts';
 import type { EntryPoint } from './read-entry-points.ts';
 
 /** `test` is left out, since it as often names an environment. */
-const SAMPLE_FOLDER = /(^|\/)(tests|test[-_]?data|fixtures?|e2e|examples?|samples?|docs?)\//i;
+const SAMPLE_FOLDER = /(^|\/)_*(tests|test[-_]?data|fixtures?|e2e|examples?|samples?|docs?)_*\//i;
 const PATCH_PATH = /(^|[/._-])patch(es)?[/._-]/i;
 
 /** An owner that has none of these fields names no source. */
