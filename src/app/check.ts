@@ -27,7 +27,7 @@ import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revis
 import { draftOf, editableFolders, type OpenFile } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
 import { checkUnlessStored } from './stored-results.ts';
-import { notDeployedNote, withIgnoreAdvice, withoutInvalidSamples } from './stray-inputs.ts';
+import { notDeployedNote, withIgnoreAdvice, withoutInvalidStrays } from './stray-inputs.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
@@ -86,7 +86,7 @@ async function loadAndCheck(named: readonly string[], given: CheckPathsOptions):
   const snapshot = given.snapshot === undefined ? undefined : readSnapshot(given.snapshot, given.snapshot);
   const options = { ...checkedInput(named, given), snapshot };
   const pinned = new PinnedSources(options, onFetched !== undefined);
-  const inputs = withoutInvalidSamples(await loadInputs(options, pinned.pathOf));
+  const inputs = withoutInvalidStrays(await loadInputs(options, pinned.pathOf));
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${options.paths.join(', ')}`);

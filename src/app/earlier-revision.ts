@@ -13,6 +13,7 @@ import { cached, distinct } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
 import { objectsIn, type Stack } from '../model/stack.ts';
 import { validateTree } from '../revision/validate.ts';
+import { withoutInvalidStrays } from './stray-inputs.ts';
 
 /** The revision that `--against` names. */
 interface EarlierRevision {
@@ -31,10 +32,12 @@ export async function loadEarlierRevision(
 ): Promise<EarlierRevision> {
   const formers = new Map<Input, Input>();
   const changedFiles = new Map<Note, readonly string[]>();
-  const inputs = await loadInputsAt(
+  let earlier: readonly Input[] = [];
+  await loadInputsAt(
     ref,
     options,
-    (earlier, copy) => {
+    (loaded, copy) => {
+      earlier = withoutInvalidStrays(loaded);
       // A review must not pass over a chart or an overlay that the change adds outside the targets.
       for (const { messages } of current) {
         const isAdded = ({ origin }: Note): boolean => !kindOfPath(pathInCopy(resolve(origin!.file), copy));
@@ -65,7 +68,7 @@ export async function loadEarlierRevision(
     },
     download,
   );
-  return { inputs, formers, changedFiles };
+  return { inputs: earlier, formers, changedFiles };
 }
 
 export function filesOfInput({ entries }: Input): string[] {

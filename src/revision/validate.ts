@@ -57,8 +57,7 @@ export function validateTree(root: Stack): ValidationResult {
 }
 
 function revisionProblems(entries: readonly Entry[]): Problem[] {
-  const written = entries.filter(({ object }) => isWritten(object));
-  const isDeclared = keyTest(() => written.map(({ object }) => object));
+  const isDeclared = keyTest(() => entries.map(({ object }) => object).filter(isWritten));
   const result: ValidationResult = { problems: [], warnings: [] };
   for (const { object } of entries) validateObject(object, DEPLOYERS.tideway, isDeclared, result);
   return [
@@ -66,9 +65,14 @@ function revisionProblems(entries: readonly Entry[]): Problem[] {
     ...entries.flatMap(({ object, opens }) =>
       opens ? [...ignoreProblems(object), ...healthCheckProblems(object)] : [],
     ),
-    ...written.flatMap(({ object }) => nameProblems(object)),
-    ...duplicateProblems(written),
+    ...identityProblems(entries),
   ];
+}
+
+/** Finds the objects whose name is invalid or taken. */
+export function identityProblems(entries: readonly Entry[]): Problem[] {
+  const written = entries.filter(({ object }) => isWritten(object));
+  return [...written.flatMap(({ object }) => nameProblems(object)), ...duplicateProblems(written)];
 }
 
 function validateObject(

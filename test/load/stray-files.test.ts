@@ -32,6 +32,24 @@ test('an invalid file that nothing reads is listed, and fails the review that br
   expect((await check(after!, { against: before })).fails).toBe(true);
 });
 
+const overlay = { 'app/kustomization.yaml': { resources: ['a.yaml'] }, 'app/a.yaml': configMap('a') };
+
+test.each([
+  ['an invalid name', '$NAME'],
+  ['the name of another', 'one'],
+])('a file with %s that nothing reads is listed, and fails only the review that breaks it', async (_, name) => {
+  const [before, after] = ['two', name].map((second) =>
+    repository({ ...overlay, 'old/1.yaml': configMap('one'), 'old/2.yaml': configMap(second) }),
+  );
+  const unread = [{ code: 'invalid-file', origin: { file: expect.stringContaining('2.yaml') } }];
+  expect(await check(after!)).toMatchObject({ objects: 2, fails: false, unread });
+  expect((await check(after!, { against: before })).fails).toBe(true);
+  expect((await check(after!, { against: after })).fails).toBe(false);
+  await expect(check(join(after!, 'old'))).rejects.toThrow(/lower-case|already declared/);
+  const paths = ['app', 'old'].map((folder) => join(after!, folder));
+  await expect(checkPaths(paths, { namespace: 'default', wait: true })).rejects.toThrow(/lower-case|already declared/);
+});
+
 test.each([
   ['among plain manifests', { 'deploy/a.yaml': configMap('a'), 'deploy/x.yaml': invalid }],
   ['beside an Application', { ...deployed, 'x.yaml': invalid }],

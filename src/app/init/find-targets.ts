@@ -15,7 +15,7 @@ import { allNodes } from '../../load/tree/follow-sources.ts';
 import { compareText, groupBy } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import { withoutInvalidSamples } from '../stray-inputs.ts';
+import { withoutInvalidStrays } from '../stray-inputs.ts';
 import { environmentsOf, templatesOf, type Environment } from './environments.ts';
 
 export type FoundTarget = Omit<Target, 'origin'>;
@@ -40,7 +40,7 @@ export async function findTargets(
   config: Config,
   download: Download,
 ): Promise<Found> {
-  const inputs = withoutInvalidSamples(await loadInputs(options, download)).filter(({ entries }) => entries.length > 0);
+  const inputs = withoutInvalidStrays(await loadInputs(options, download)).filter(({ entries }) => entries.length > 0);
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   const candidates = findCandidates(new LoadContext(options, config), new LoadMessages(), true);
   const charts = candidates.filter((one) => one.kind === 'helm' && !isComponent(one));

@@ -7,7 +7,7 @@ import { checkoutOf, commonFolder, kindOfPath } from '../files/files.ts';
 import type { LoadMessages } from '../result/result.ts';
 import { allNodes } from '../tree/follow-sources.ts';
 import type { EntryPoint } from './read-entry-points.ts';
-import { isSample, isUnusedPatch, withInvalidFile } from './stray-files.ts';
+import { isSample, isUnusedPatch, usesTool, withInvalidFile } from './stray-files.ts';
 
 /**
  * Keeps the entry points that are meant to be deployed, and notes why each other one is dropped. With `separately`,
@@ -20,7 +20,7 @@ export function selectEntryPoints(
   separately: boolean,
 ): EntryPoint[] {
   // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
-  const hasTools = entries.some(({ kind, nodes }) => kind !== 'file' || nodes.length > 0);
+  const hasTools = entries.some(usesTool);
   const isRepository =
     hasTools ||
     distinct(entries.map(({ foundIn }) => foundIn)).some((folder) => folder && kindOfPath(join(folder, '.git')));
@@ -36,7 +36,7 @@ export function selectEntryPoints(
       });
       return [];
     }
-    if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.nodes.length > 0))) {
+    if (entry.isLeftOut && !(separately && usesTool(entry))) {
       const message = `${file} lies in the folder of an overlay or a source that does not use it, and was skipped.`;
       if (entry.manifests.length > 0) messages.assumed.push({ code: 'not-used', message, origin });
       return [];

@@ -44,7 +44,7 @@ interface Surroundings {
   /** The file's name in messages. */
   readonly file: string;
   readonly entries: readonly EntryPoint[];
-  /** Whether any of them is a chart or an overlay, or has sources. */
+  /** Whether `usesTool` holds of any of them. */
   readonly hasTools: boolean;
 }
 
@@ -68,11 +68,9 @@ export function withInvalidFile(
     messages.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
     return [];
   }
-  const note = invalidFileNote(file, problem);
   // Where charts, overlays or sources say what is deployed, a file that none of them reads is probably not.
   if (isSample(entry) || (hasTools && !mayBeDeployed(entry, text, entries))) {
-    const defect = { code: 'build-failed', text: problem.message, origin: note.origin } as const;
-    messages.unread.push(isSample(entry) ? note : { ...note, defect, entryPoint: { kind: 'File', path: file } });
+    messages.unread.push(isSample(entry) ? invalidFileNote(file, problem) : strayFileNote(file, problem));
     return [];
   }
   const advised = new LoadMessages(entry.messages);
@@ -95,6 +93,18 @@ const OWNER_KIND = /\bkind"?: *["']?(Application|ApplicationSet|HelmRelease|Kust
 export function invalidFileNote(subject: string, { message, file = subject, line = 1 }: Problem): Note {
   const remedy = 'correct it, or list it under `ignore` in tideway.yaml';
   return { code: 'invalid-file', message: `${subject} was not read: ${message}; ${remedy}.`, origin: { file, line } };
+}
+
+/** As `invalidFileNote`, for a file that is no sample, so that a change which breaks it fails. */
+export function strayFileNote(file: string, problem: Problem): Note {
+  const note = invalidFileNote(file, problem);
+  const defect = { code: 'build-failed', text: problem.message, origin: note.origin } as const;
+  return { ...note, defect, entryPoint: { kind: 'File', path: file } };
+}
+
+/** Whether it is a chart or an overlay, or has sources. */
+export function usesTool({ kind, nodes }: EntryPoint): boolean {
+  return kind !== 'file' || nodes.length > 0;
 }
 
 /** Drops the plain files that a `.sourceignore` keeps from Flux. A source that reads one still does. */
