@@ -2,13 +2,16 @@
 import { execFile } from 'node:child_process';
 import { loadAll } from 'js-yaml';
 import { expect, vi } from 'vitest';
-import { kubeconfigLike, startTideway, tideway } from '../cli.ts';
+import { folderWith, kubeconfigLike, startTideway, tideway } from '../cli.ts';
 import { findProgram } from '../control-plane/programs.ts';
+
+/** Each test file has its own, since kubectl remembers kinds that an earlier file has deleted. */
+const discoveryCache = folderWith({});
 
 /** Gives standard output, or throws standard error. */
 export function kubectl(kubeconfig: string, args: string[], input = ''): Promise<string> {
   return new Promise((resolve, reject) => {
-    const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${kubeconfig}.cache`];
+    const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${discoveryCache}`];
     const child = execFile(
       findProgram('kubectl'),
       [...flags, ...args],
